@@ -1,0 +1,83 @@
+"""The only reader of the environment, config.toml and platformdirs. Nothing here creates a file."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from llmhist.errors import ConfigError
+
+
+def env(name: str) -> str | None:
+    """An environment variable; an empty one counts as unset."""
+    return os.environ.get(name) or None
+
+
+class ProviderSettings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    """A `[providers.NAME]` table."""
+
+    base_url: str
+    protocol: Literal["openai", "anthropic", "ollama"] = "openai"
+    key_env: str | None = None
+
+
+class Settings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    """config.toml, with the environment's variables laid over it."""
+
+    session: str = "default"
+    model: str | None = None
+    base_url: str | None = None
+    context: Annotated[int, msgspec.Meta(ge=0)] = 20
+    temperature: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    max_tokens: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = 300
+    providers: dict[str, ProviderSettings] = {}
+
+
+class Config:
+    """The folders in use and the settings, each found when first needed."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        home = home or env("LLMHIST_HOME")
+        self._home = Path(os.path.abspath(os.path.expanduser(home))) if home else None
+
+    @cached_property
+    def file(self) -> Path:
+        return (self._home or _platform_folder("config")) / "config.toml"
+
+    @cached_property
+    def sessions(self) -> Path:
+        return (self._home or _platform_folder("data")) / "sessions"
+
+    @cached_property
+    def state(self) -> Path:
+        return self._home / "state" if self._home else _platform_folder("state")
+
+    @cached_property
+    def cache(self) -> Path:
+        return self._home / "cache" if self._home else _platform_folder("cache")
+
+    @cached_property
+    def settings(self) -> Settings:
+        variables = {name: env(f"LLMHIST_{name.upper()}") for name in ("session", "model", "base_url")}
+        return msgspec.structs.replace(self._read_file(), **{name: value for name, value in variables.items() if value})
+
+    def _read_file(self) -> Settings:
+        try:
+            return msgspec.toml.decode(self.file.read_text(encoding="utf-8-sig"), type=Settings)
+        except (FileNotFoundError, NotADirectoryError):
+            return Settings()
+        except OSError as error:
+            raise ConfigError(f"{self.file}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise ConfigError(f"{self.file}: the encoding is not UTF-8; save it as UTF-8") from None
+        except msgspec.DecodeError as error:
+            raise ConfigError(f"{self.file}: {error}") from None
+
+
+def _platform_folder(kind: str) -> Path:
+    import platformdirs
+
+    return Path(getattr(platformdirs.PlatformDirs("llmhist", appauthor=False), f"user_{kind}_dir"))

@@ -1,0 +1,124 @@
+"""Message and Ref."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+Side = Literal["prompt", "response", "both"]
+Record = dict[str, Any]
+"""A message's stored fields: one decoded line."""
+
+
+class Ref(NamedTuple):
+    """A message's address, written `SESSION:ID`."""
+
+    session: str
+    id: int
+
+    def __str__(self) -> str:
+        return f"{self.session}:{self.id}"
+
+
+class Message:
+    """One prompt with its response, an id and a timestamp.
+
+    It is a view of the stored fields, so keys that this version doesn't know stay available through `to_dict`.
+    An optional field of an unexpected type, as in another program's log, reads as None.
+    """
+
+    __slots__ = ("_record", "_session")
+
+    def __init__(self, session: str, record: Record) -> None:
+        self._session = session
+        self._record = record
+
+    @property
+    def session(self) -> str:
+        """The name of the session, or the path of a file outside the history."""
+        return self._session
+
+    @property
+    def id(self) -> int:
+        return self._record["id"]  # type: ignore[no-any-return]
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self._session, self.id)
+
+    @property
+    def prompt(self) -> str:
+        return self._record["prompt"]  # type: ignore[no-any-return]
+
+    @property
+    def response(self) -> str:
+        return self._record["response"]  # type: ignore[no-any-return]
+
+    @property
+    def timestamp(self) -> datetime | None:
+        """When the response arrived, in UTC; None when that is unknown."""
+        return parse_timestamp(self._record.get("timestamp"))
+
+    @property
+    def model(self) -> str | None:
+        return value if isinstance(value := self._record.get("model"), str) else None
+
+    @property
+    def usage(self) -> dict[str, Any] | None:
+        """`input_tokens` and `output_tokens`, where the server gave them."""
+        return value if isinstance(value := self._record.get("usage"), dict) else None
+
+    @property
+    def duration_ms(self) -> int | None:
+        return value if isinstance(value := self._record.get("duration_ms"), int) else None
+
+    @property
+    def status(self) -> str | None:
+        """`truncated` or `interrupted`; None when the response is complete."""
+        return value if (value := self._record.get("status")) in ("truncated", "interrupted") else None
+
+    @property
+    def new_topic(self) -> bool:
+        return self._record.get("new_topic") is True
+
+    @property
+    def redacted(self) -> bool:
+        return self._record.get("redacted") is True
+
+    @property
+    def origin(self) -> dict[str, Any] | None:
+        """Where an imported message came from: `source`, `conversation`, `key`, and `branch` if it is on one."""
+        return value if isinstance(value := self._record.get("origin"), dict) else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The stored fields plus `session`, as `--json` prints them."""
+        return {**self._record, "session": self._session}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Message) and (self._session, self._record) == (other._session, other._record)
+
+    def __hash__(self) -> int:
+        return hash(self.ref)
+
+    def __repr__(self) -> str:
+        return f"<Message {self.ref} {self.prompt[:40]!r}>"
+
+
+def parse_timestamp(value: object) -> datetime | None:
+    """Read an ISO 8601 time (UTC unless it says otherwise) or epoch seconds or milliseconds; None for all else."""
+    try:
+        if isinstance(value, str):
+            time = datetime.fromisoformat(value.strip().upper())
+            time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        elif isinstance(value, int | float) and not isinstance(value, bool) and value > 0:
+            # 1e11 is the year 5138 in seconds, and 1973 in milliseconds.
+            time = datetime.fromtimestamp(value if value < 1e11 else value / 1000, UTC)
+        else:
+            return None
+    except (ValueError, OverflowError, OSError):
+        return None
+    # The first and last years are placeholders for "unknown", and overflow in other zones.
+    return time if 1 < time.year < 9999 else None
+
+
+def format_timestamp(time: datetime | None) -> str | None:
+    """The stored form: RFC 3339 in UTC, to the second."""
+    return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z") if time else None

@@ -1,0 +1,38 @@
+import os
+
+import pytest
+
+PREFIXES = (
+    "LLMHIST_",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "GEMINI_",
+    "GOOGLE_",
+    "GROQ_",
+    "OPENROUTER_",
+    "AZURE_",
+    "OLLAMA_",
+    "XDG_",
+)
+NAMES = (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "LLM_USER_PATH",
+    "NO_COLOR",
+    "FORCE_COLOR",
+    "GITHUB_ACTIONS",
+    "PAGER",
+    "COLUMNS",
+)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test gets a scratch history and home folder, and none of the user's keys or settings."""
+    for name in list(os.environ):
+        if name.startswith(PREFIXES) or name in NAMES:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("LLMHIST_HOME", str(tmp_path / "history"))
+    monkeypatch.setenv("TZ", "UTC")
+    return tmp_path / "history"
