@@ -1,0 +1,18 @@
+"""Text that can't act on a terminal."""
+
+import re
+
+_UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str) -> str:
+    """Replace controls other than LF and tab, and bidi overrides, one for one, so that offsets into the text hold."""
+    return _UNSAFE.sub(_stand_in, text)
+
+
+def _stand_in(match: re.Match[str]) -> str:
+    if match.string.startswith("\r\n", match.start()):
+        return " "
+    code = ord(match[0])
+    # Unicode has a picture for each C0 control and for DEL.
+    return chr(0x2400 + code) if code < 0x20 else "\u2421" if code == 0x7F else "\ufffd"
