@@ -16,11 +16,14 @@ def env(name: str) -> str | None:
 
 
 class ProviderSettings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
-    """A `[providers.NAME]` table."""
+    """A `[providers.NAME]` table: a provider of the user's own, or changes to a built-in one."""
 
-    base_url: str
-    protocol: Literal["openai", "anthropic", "ollama"] = "openai"
+    base_url: str | None = None
+    protocol: Literal["openai", "anthropic", "ollama"] | None = None
     key_env: str | None = None
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    stream_usage: bool | None = None
+    num_ctx: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
 
 class Settings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):

@@ -1,0 +1,62 @@
+"""Anthropic's Messages."""
+
+from llmhist.providers.catalog import Provider
+from llmhist.providers.failure import Withheld
+from llmhist.providers.model import Reply, Request
+
+PATH = "/v1/messages"
+# The protocol requires a limit, and reasoning counts against it.
+_DEFAULT_MAX_TOKENS = 16384
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+def headers(request: Request) -> dict[str, str]:
+    # The current version refuses any temperature; the one before takes it for the models that have one.
+    return {"anthropic-version": "2026-10-21" if request.temperature is None else "2023-06-01"}
+
+
+def body(model: str, request: Request, provider: Provider) -> dict[str, object]:
+    return {
+        "model": model,
+        "system": request.instructions(),
+        "messages": request.turns(),
+        "stream": request.stream,
+        "temperature": request.temperature,
+        "max_tokens": request.max_tokens or _DEFAULT_MAX_TOKENS,
+    }
+
+
+def read(event: object, reply: Reply) -> bool:
+    match event:
+        case {"usage": dict(usage)} | {"message": {"usage": dict(usage)}}:
+            inputs = [usage[name] for name in _INPUT_COUNTS if type(usage.get(name)) is int]
+            reply.count(sum(inputs) if inputs else None, usage.get("output_tokens"))
+    match event:
+        case {"type": "content_block_start", "content_block": block} | {"type": "content_block_delta", "delta": block}:
+            _read_text(block, reply)
+        case {"type": "message_delta", "delta": dict(delta)}:
+            _read_stop(delta, reply)
+        case {"type": "message_stop"}:
+            reply.finish()
+        case {"type": "message", "content": list(blocks)}:
+            for block in blocks:
+                _read_text(block, reply)
+            _read_stop(event, reply)
+            reply.finish()
+    return reply.finished
+
+
+def _read_text(block: object, reply: Reply) -> None:
+    match block:
+        case {"type": "text" | "text_delta", "text": str(text)}:
+            reply.add(text)
+
+
+def _read_stop(message: object, reply: Reply) -> None:
+    match message:
+        case {"stop_reason": "refusal", "stop_details": {"explanation": str(explanation)}}:
+            raise Withheld(explanation)
+        case {"stop_reason": "refusal"}:
+            raise Withheld("the model refused")
+        case {"stop_reason": "max_tokens" | "model_context_window_exceeded"}:
+            reply.truncated = True

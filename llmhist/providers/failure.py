@@ -1,0 +1,160 @@
+"""What a server's error says, whether to try again, and what the user can do about it."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+
+from llmhist.providers.endpoint import Endpoint
+
+MAX_BODY = 1 << 16
+_MAX_MESSAGE = 400
+
+# No status or code is common to all servers, so these look at the whole body.
+_OVERFLOW = re.compile(
+    "exceed_context_size|context_length_exceeded|maximum context length|prompt is too long|request_too_large"
+    "|exceeds? (the )?(available )?context|greater than the context length|reduce the length of the messages"
+    "|input token count.{0,40}exceeds",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile("insufficient_quota|spend_limit_reached|credit balance is too low")
+_BUSY = re.compile("overloaded|rate_limit|server_error|api_error")
+
+
+class Failure(Exception):
+    """One attempt went wrong. The text is a body or a library's message, and may hold the key."""
+
+    def __init__(self, text: str, status: int = 200, headers: Mapping[str, str] | None = None) -> None:
+        self.text = text[:MAX_BODY]
+        self.status = status
+        self.headers = headers or {}
+
+    @property
+    def is_overflow(self) -> bool:
+        return self.status != 429 and (self.status == 413 or bool(_OVERFLOW.search(self.text)))
+
+    @property
+    def is_out_of_credit(self) -> bool:
+        return self.status == 402 or bool(_NO_CREDIT.search(self.text))
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the same request could succeed later."""
+        if self.is_overflow or self.is_out_of_credit:
+            return False
+        if advice := self.headers.get("x-should-retry"):
+            return advice == "true"
+        if self.status == 200:
+            return bool(_BUSY.search(self.text))
+        return self.status in (408, 409, 429) or self.status >= 500
+
+    @property
+    def wait(self) -> float | None:
+        """The seconds that the server asks us to wait."""
+        after = self.headers.get("retry-after", "")
+        if number := re.fullmatch(r"\d+(\.\d+)?", self.headers.get("retry-after-ms", "")):
+            return float(number[0]) / 1000
+        if number := re.fullmatch(r"(\d+(\.\d+)?)", after) or re.search(r'"retryDelay": *"(\d+(\.\d+)?)s"', self.text):
+            return float(number[1])
+        if (date := parsedate_tz(after)) and date[0] <= 9999:
+            return max(0, mktime_tz(date) - time.time())
+        return None
+
+    def cause(self, endpoint: Endpoint) -> str:
+        status = f"answered {self.status}" if self.status != 200 else "reported an error"
+        return f"{endpoint.address} {status}: {self._quote(endpoint)}"
+
+    def remedy(self, endpoint: Endpoint) -> str:
+        if self.is_overflow:
+            return "Shorten the prompt, lower --context or --max-tokens, or choose a model with a larger window."
+        if self.is_out_of_credit:
+            return "The account is out of credit: add some, or choose another --model."
+        if self.status in (401, 403) or "API_KEY_INVALID" in self.text:
+            if not endpoint.key_env:
+                return "Name the variable that holds the key as this provider's key_env in config.toml."
+            return f"Check the key in {endpoint.key_env}." if endpoint.key else f"Set {endpoint.key_env} to the key."
+        if 300 <= self.status < 400:
+            return "A redirect is not followed, since the key would go with it: give the final address as the base URL."
+        if self.status in (404, 405):
+            return "Check the model's name and the base URL (an OpenAI-compatible one usually ends in /v1)."
+        if self.may_pass:
+            return f"Try again in {self.wait:.0f} s." if self.wait and self.wait >= 1 else "Try again later."
+        if "temperature" in self.text:
+            return "Leave out --temperature, and `temperature` in config.toml, for this model."
+        return "Check the model's name, the base URL and the options, or see the server's log."
+
+    def _quote(self, endpoint: Endpoint) -> str:
+        """The server's own words, on one line. The key is masked before the cut, which could leave a part of it."""
+        words = endpoint.scrub(_message(self.text) or self.headers.get("location") or "no reason given")
+        line = "".join(character if character.isprintable() else "\ufffd" for character in " ".join(words.split()))
+        return line if len(line) <= _MAX_MESSAGE else line[:_MAX_MESSAGE] + "…"
+
+
+class NotJson(Failure):
+    def cause(self, endpoint: Endpoint) -> str:
+        return f"{endpoint.address} sent something other than a model's reply: {self._quote(endpoint)}"
+
+    def remedy(self, endpoint: Endpoint) -> str:
+        return "Check the base URL (an OpenAI-compatible one usually ends in /v1), and any proxy in between."
+
+
+class Withheld(Failure):
+    """The vendor's filter stopped the response."""
+
+    def cause(self, endpoint: Endpoint) -> str:
+        return f"{endpoint.address} withheld the response: {self._quote(endpoint)}"
+
+    def remedy(self, endpoint: Endpoint) -> str:
+        return "Reword the prompt, or leave the context behind with --new."
+
+
+class Disconnected(Failure):
+    """The network failed, rather than the server."""
+
+    def __init__(self, event: str, detail: str, remedy: str, *, may_pass: bool) -> None:
+        super().__init__(detail)
+        self._event = event
+        self._remedy = remedy
+        self._may_pass = may_pass
+
+    @property
+    def may_pass(self) -> bool:
+        return self._may_pass
+
+    def cause(self, endpoint: Endpoint) -> str:
+        return f"{endpoint.address} {self._event}" + (f": {self._quote(endpoint)}" if self.text else "")
+
+    def remedy(self, endpoint: Endpoint) -> str:
+        return self._remedy
+
+
+def is_error(event: object) -> bool:
+    match event:
+        case [first, *_]:
+            return is_error(first)
+        case {"object": "error"} | {"type": "error"} | {"x_groq": {"error": str() | dict()}}:
+            return True
+        case {"choices": [{"error": dict()} | {"finish_reason": "error"}, *_]}:
+            return True
+    return isinstance(event, dict) and bool(event.get("error") or event.get("detail"))
+
+
+def _message(body: str) -> str:
+    if body.lstrip().startswith("<"):
+        title = re.search(r"<title>([^<]*)<", body, re.IGNORECASE)
+        return f"an HTML page ({title[1].strip()})" if title else "an HTML page"
+    try:
+        return _find_message(json.loads(body))
+    except (ValueError, RecursionError):
+        return body.strip()
+
+
+def _find_message(value: object) -> str:
+    if isinstance(value, list) and value:
+        return _find_message(value[0])
+    if isinstance(value, dict):
+        for key in ("error", "message", "detail", "x_groq", "choices"):
+            if value.get(key):
+                return _find_message(value[key])
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

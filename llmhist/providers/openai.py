@@ -1,0 +1,59 @@
+"""OpenAI's Chat Completions, which most other servers speak too."""
+
+from llmhist.providers.catalog import Provider
+from llmhist.providers.failure import Withheld
+from llmhist.providers.model import Reply, Request
+
+PATH = "/chat/completions"
+DONE = "[DONE]"
+
+
+def headers(request: Request) -> dict[str, str]:
+    return {}
+
+
+def body(model: str, request: Request, provider: Provider) -> dict[str, object]:
+    return {
+        "model": model,
+        "messages": request.chat(),
+        "stream": request.stream,
+        "stream_options": {"include_usage": True} if request.stream and provider.stream_usage else None,
+        "temperature": request.temperature,
+        provider.max_tokens_field: request.max_tokens,
+        "store": False if provider.opt_out_of_storage else None,
+    }
+
+
+def read(event: object, reply: Reply) -> bool:
+    if event == DONE:
+        reply.finish()
+        return True
+    match event:
+        case {"usage": dict(usage)} | {"x_groq": {"usage": dict(usage)}}:
+            reply.count(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+    match event:
+        case {"choices": [{"delta": dict(delta)} as choice, *_]}:
+            _read_text(delta, reply)
+            _read_finish(choice.get("finish_reason"), reply)
+        case {"choices": [{"message": dict(message)} as choice, *_]}:
+            _read_text(message, reply)
+            _read_finish(choice.get("finish_reason") or "stop", reply)
+        case {"choices": [{"finish_reason": reason}, *_]}:
+            _read_finish(reason, reply)
+    return False
+
+
+def _read_text(message: dict[str, object], reply: Reply) -> None:
+    # A refusal is the model's own answer, in a field of its own. Some servers send a list of typed parts.
+    content = message.get("content") or message.get("refusal")
+    for part in content if isinstance(content, list) else [content]:
+        match part:
+            case str(text) | {"type": "text", "text": str(text)}:
+                reply.add(text)
+
+
+def _read_finish(reason: object, reply: Reply) -> None:
+    if isinstance(reason, str) and reason.startswith("content_filter"):
+        raise Withheld("its content filter stopped it")
+    if reason:
+        reply.finish(truncated=reason in ("length", "model_length"))

@@ -1,0 +1,92 @@
+"""A model behind a server: one protocol's request and events, with the retries that all protocols share."""
+
+import json
+import random
+from contextlib import closing
+from time import sleep
+from typing import Protocol
+
+from llmhist.errors import ProviderError
+from llmhist.providers import anthropic, framing, ollama, openai
+from llmhist.providers.catalog import Provider
+from llmhist.providers.endpoint import Endpoint
+from llmhist.providers.failure import Disconnected, Failure, NotJson, is_error
+from llmhist.providers.model import ContextTooLong, Model, Reply, Request
+
+_ATTEMPTS = 3
+_LONGEST_WAIT = 60
+
+
+class ChatProtocol(Protocol):
+    """What each protocol's module provides."""
+
+    PATH: str
+
+    def headers(self, request: Request) -> dict[str, str]: ...
+
+    def body(self, model: str, request: Request, provider: Provider) -> dict[str, object]:
+        """The request's fields; those that are None are left out."""
+
+    def read(self, event: object, reply: Reply) -> bool:
+        """Put one event, or a whole unstreamed reply, into `reply`. True when no other can follow."""
+
+
+_PROTOCOLS: dict[str, ChatProtocol] = {"openai": openai, "anthropic": anthropic, "ollama": ollama}
+
+
+class RemoteModel(Model):
+    def __init__(self, provider_name: str, model: str, provider: Provider) -> None:
+        self._model = model
+        self._provider = provider
+        self._protocol = _PROTOCOLS[provider.protocol]
+        self._endpoint = Endpoint(provider)
+        self.name = f"{provider_name}:{model}"
+        self.address = self._endpoint.address
+
+    def _generate(self, request: Request, reply: Reply) -> None:
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                return self._attempt(request, reply)
+            except Failure as failure:
+                # A connection lost after the finish marker costs only the token counts.
+                if reply.finished and isinstance(failure, Disconnected | NotJson):
+                    return None
+                wait = failure.wait if failure.wait is not None else 2 ** (attempt - 1) * random.uniform(0.5, 0.75)
+                if reply.text or not failure.may_pass or attempt == _ATTEMPTS or wait > _LONGEST_WAIT:
+                    raise self._error(failure) from None
+                note = f"{failure.cause(self._endpoint)} (trying again in {wait:.1f} s)"
+            reply.note(note)
+            sleep(wait)
+            reply.begin(request.prompt)
+        return None
+
+    def _attempt(self, request: Request, reply: Reply) -> None:
+        from llmhist.providers.transport import post
+
+        protocol = self._protocol
+        fields = protocol.body(self._model, request, self._provider)
+        body = {name: value for name, value in fields.items() if value is not None}
+        with closing(post(self._endpoint, protocol.PATH, protocol.headers(request), body, request.timeout)) as chunks:
+            for text in framing.events(chunks):
+                if protocol.read(_decode(text), reply):
+                    return
+
+    def _error(self, failure: Failure) -> ProviderError:
+        remedy = failure.remedy(self._endpoint)
+        if self._provider.protocol == "ollama" and failure.status == 404 and "model" in failure.text:
+            remedy = f"Check the name, or fetch the model with `ollama pull {self._model}`."
+        kind = ContextTooLong if failure.is_overflow else ProviderError
+        return kind(f"{failure.cause(self._endpoint)}\n{remedy}")
+
+
+def _decode(text: str) -> object:
+    if text == openai.DONE:
+        return text
+    try:
+        # Unlike jsontext, this keeps half a surrogate pair, whose other half may be in the next event.
+        event = json.loads(text)
+    except (ValueError, RecursionError):
+        raise NotJson(text) from None
+    if is_error(event):
+        raise Failure(text)
+    return event
