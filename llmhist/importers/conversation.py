@@ -12,7 +12,10 @@ class Entry:
     """A message as another tool holds it, before it has an id."""
 
     key: str
-    """Names it within its conversation: the same in every later export, also once its response has grown."""
+    """Names it within its conversation: the same in every later export, also once its response has grown.
+
+    A prompt's first answer has the prompt's key, and each regenerated answer has one of its own.
+    """
     prompt: str
     response: str
     timestamp: datetime | None = None
@@ -32,7 +35,7 @@ class Conversation:
     source: str
     """The format's name."""
     id: str
-    """The same in every later export, wherever the file lies. It holds no message text."""
+    """The same in every later export, wherever the file lies. It holds no message text, and may recur in a file."""
     entries: Iterable[Entry]
     """Oldest first. A list, except for a log, which streams: use it up before taking the next conversation."""
     started: datetime | None = None

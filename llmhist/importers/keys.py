@@ -1,0 +1,21 @@
+"""Stable names for conversations and messages that have no id of their own."""
+
+from hashlib import sha256
+
+from msgspec.json import encode
+
+
+def digest(*values: object) -> str:
+    """A short hash of JSON values. Stored sessions depend on it, so it can never change."""
+    return sha256(encode(values, order="sorted")).hexdigest()[:20]
+
+
+class Distinct:
+    """Numbers the repeats of a name. Earlier ones keep their names when later ones are added."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, int] = {}
+
+    def __call__(self, name: str) -> str:
+        count = self._counts[name] = self._counts.get(name, 0) + 1
+        return name if count == 1 else self(f"{name}#{count}")

@@ -1,0 +1,69 @@
+"""Byte streams that fail with a ReadError, and can be looked into though they can't seek."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from llmhist.errors import ReadError
+
+CHUNK = 1 << 18
+
+
+@contextmanager
+def translating(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ReadError(path, error.strerror or str(error)) from None
+
+
+def chunks_of(file: IO[bytes], path: str) -> Iterator[bytes]:
+    with translating(path):
+        while chunk := file.read(CHUNK):
+            yield chunk
+
+
+def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
+    """At least `size` bytes from the start, if there are so many, and the whole stream again."""
+    head = b""
+    while len(head) < size and (chunk := next(chunks, None)) is not None:
+        head += chunk
+    return head, prepend(head, chunks)
+
+
+def prepend(head: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    yield head
+    yield from chunks
+
+
+def as_file(chunks: Iterator[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_Joined(chunks), CHUNK)
+
+
+@contextmanager
+def spooled(chunks: Iterable[bytes], path: str) -> Iterator[IO[bytes]]:
+    """The bytes in an anonymous file, for a format that needs to seek."""
+    from tempfile import SpooledTemporaryFile
+
+    with SpooledTemporaryFile(4 * CHUNK) as file:
+        for chunk in chunks:
+            with translating(path):
+                file.write(chunk)
+                file.flush()
+        yield file
+
+
+class _Joined(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(rest))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size
