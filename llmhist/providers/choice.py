@@ -10,7 +10,7 @@ from llmhist.providers.model import Model
 _LOCAL = "local"
 _CUSTOM = "custom"
 """The provider that a bare name at a base URL is stored under."""
-_ENGINE_MODULES = ("ctranslate2", "huggingface_hub", "jinja2", "tokenizers")
+_ENGINE_MODULES = ("ctranslate2", "huggingface_hub", "jinja2", "safetensors", "tokenizers")
 _INSTALL = "install llmhist with its `local` extra (pip install 'llmhist[local]')"
 
 
