@@ -61,7 +61,8 @@ def _build(events: Iterator[Event]) -> Iterator[Any]:
         if key is not None:
             container[key] = value
         elif not outer:
-            yield from value.get(WRAPPER) or () if is_wrapper else value if type(value) is list else [value]
+            rest = value[WRAPPER] if is_wrapper else value
+            yield from rest if type(rest) is list else [rest]
             is_wrapper = False
         elif len(outer) == 1:
             yield value

@@ -48,6 +48,15 @@ def texts(record: Record, key: str) -> list[str]:
     return [text for block in worded if (text := string(block, "text"))]
 
 
+def without(text: str, opening: str, closing: str) -> str:
+    """Cut out each closed span. A lazy regex would take quadratic time on spans that are never closed."""
+    kept, position = [], 0
+    while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
+        kept.append(text[position:start])
+        position = end + len(closing)
+    return "".join([*kept, text[position:]]).strip() if kept else text
+
+
 def label(record: Record, *keys: str) -> str | None:
     """The first of these keys that holds an id, a name or a title."""
     for key in keys:

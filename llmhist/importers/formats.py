@@ -2,12 +2,23 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Protocol
 
 from llmhist.errors import ReadError
-from llmhist.importers import jsonl
+from llmhist.importers import (
+    chatgpt,
+    claude_ai,
+    claude_code,
+    codex,
+    gemini_cli,
+    jsonl,
+    llm,
+    open_webui,
+    openai,
+    sharegpt,
+)
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.records import NotAnObject
 from llmhist.importers.source import Source, UnknownFormat
@@ -21,13 +32,16 @@ class Format(Protocol):
     """A format's module."""
 
     NAME: str
-    recognises: Callable[[Record], bool]
-    read: Callable[[Source], Iterator[Conversation]]
+
+    def recognises(self, record: Record) -> bool: ...
+
+    def read(self, source: Source) -> Iterator[Conversation]: ...
 
 
 # In the order of recognition: a format comes before those whose keys it also has.
-_MODULES: list[Format] = [jsonl]
-BY_NAME = {module.NAME: module for module in _MODULES}
+_MODULES: list[Format] = [llm, jsonl, chatgpt, claude_ai, open_webui, gemini_cli, codex, claude_code, sharegpt, openai]
+_BY_NAME = {module.NAME: module for module in _MODULES}
+FORMATS = tuple(sorted(_BY_NAME))
 _LOOKAHEAD = 100
 NO_CHATS = "no chats in a known format"
 REMEDY = "give a chat export, a transcript, or JSON lines with the keys `prompt` and `response`"
@@ -36,7 +50,7 @@ REMEDY = "give a chat export, a transcript, or JSON lines with the keys `prompt`
 def conversations(source: Source) -> Iterator[Conversation]:
     records = iter(source.records)
     early: list[Numbered] = []
-    found = BY_NAME.get(source.options.format or "")
+    found = _BY_NAME.get(source.options.format or "")
     for numbered in islice(records, 0 if found else _LOOKAHEAD):
         early.append(numbered)
         if found := _format_of(numbered[1]):

@@ -53,6 +53,11 @@ class Source:
                 if result is not None:
                     yield result
 
+    def feed(self, take: Callable[[Record], None]) -> None:
+        """Like `each`, for a format whose conversation is known only at the end of the file."""
+        for _ in self.each(take):
+            pass
+
     def error(self, cause: object) -> ReadError:
         """An error that names the record being parsed."""
         return ReadError(self.path, str(cause) if self.has_lines else f"record {self.number}: {cause}", self.line)

@@ -5,9 +5,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from llmhist.errors import ReadError
+from llmhist.errors import OnError, ReadError
 
 CHUNK = 1 << 18
+MAGIC_BYTES = 16
+_MAGIC = {b"PK\3\4": "zip", b"PK\5\6": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"SQLite format 3\0": "sqlite"}
+
+
+def container_of(head: bytes) -> str | None:
+    """`zip`, `zstd` or `sqlite`, by a file's first bytes; None for what may be text."""
+    return next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None)
 
 
 @contextmanager
@@ -24,15 +31,23 @@ def chunks_of(file: IO[bytes], path: str) -> Iterator[bytes]:
             yield chunk
 
 
+def until_fault(chunks: Iterator[bytes], on_error: OnError) -> Iterator[bytes]:
+    """End where an archive is damaged, so that what came before is served as from a cut file."""
+    try:
+        yield from chunks
+    except ReadError as error:
+        on_error(error)
+
+
 def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
     """At least `size` bytes from the start, if there are so many, and the whole stream again."""
     head = b""
     while len(head) < size and (chunk := next(chunks, None)) is not None:
         head += chunk
-    return head, prepend(head, chunks)
+    return head, _prepend(head, chunks)
 
 
-def prepend(head: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _prepend(head: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
     yield head
     yield from chunks
 

@@ -1,0 +1,138 @@
+"""From a file, through whatever it is packed in, to the reader of its format."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from typing import IO
+
+from llmhist import jsontext
+from llmhist.errors import InputError, OnError, ReadError
+from llmhist.importers import formats, llm
+from llmhist.importers.conversation import Conversation, Entry
+from llmhist.importers.records import source_of
+from llmhist.importers.source import Options, Source, UnknownFormat
+from llmhist.importers.streams import MAGIC_BYTES, chunks_of, container_of, peek, spooled, translating, until_fault
+
+
+def read(
+    path: str,
+    *,
+    format: str | None = None,
+    keys: bool = True,
+    on_error: OnError,
+    on_skip: Callable[[str], None] = lambda reason: None,
+    on_progress: Callable[[int], None] = lambda size: None,
+) -> Iterator[Conversation]:
+    """Yield the conversations in one file, which may be a pipe; `-` is stdin.
+
+    A fault of the whole file is raised as a ReadError, also from a log's `entries`. A bad line, conversation or member
+    of an archive goes to `on_error`, and the rest is served. `on_skip` gets the reason for each thing that is left out
+    on purpose, and `on_progress` each increase in the bytes consumed. With `keys=False` a log's entries have no keys,
+    which spares hashing them.
+    """
+    if format is not None and format not in formats.FORMATS:
+        raise InputError(f"there is no format {format!r}; choose from {', '.join(formats.FORMATS)}")
+    with translating(path):
+        file = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
+    with file:
+        yield from _Reader(path, file, Options(format, keys, on_error, on_skip), on_progress).read()
+
+
+class _Reader:
+    def __init__(self, path: str, file: IO[bytes], options: Options, on_progress: Callable[[int], None]) -> None:
+        self._path, self._file, self._options, self._on_progress = path, file, options, on_progress
+        self._is_on_disk = path != "-" and os.path.isfile(os.path.realpath(path))
+        self._consumed = 0
+
+    def read(self) -> Iterator[Conversation]:
+        chunks = chunks_of(self._file, self._path)
+        yield from self._content(self._path, chunks if self._is_on_disk else self._counted(chunks), is_outermost=True)
+        if self._is_on_disk:
+            self._reach(os.fstat(self._file.fileno()).st_size)
+
+    def _content(self, path: str, chunks: Iterator[bytes], is_outermost: bool = False) -> Iterator[Conversation]:
+        head, chunks = peek(chunks, MAGIC_BYTES)
+        kind = container_of(head)
+        if not kind:
+            yield from self._vetted(path, formats.conversations(source_of(path, self._paced(chunks), self._options)))
+            return
+        is_on_disk = is_outermost and self._is_on_disk
+        with nullcontext(self._file) if is_on_disk else spooled(chunks, path) as file:
+            if kind == "sqlite":
+                yield from self._database(path, file, is_on_disk)
+            else:
+                yield from self._archive(path, kind, file, is_outermost)
+
+    def _database(self, path: str, file: IO[bytes], is_on_disk: bool) -> Iterator[Conversation]:
+        from llmhist.importers import llm_database
+
+        if self._options.format not in (None, llm.NAME):
+            raise ReadError(path, f"a SQLite database is not in the {self._options.format} format")
+        calls = enumerate(llm_database.calls(path, file, is_on_disk), 1)
+        return self._vetted(path, llm.read(Source(path, self._options, calls)))
+
+    def _archive(self, path: str, kind: str, file: IO[bytes], is_outermost: bool) -> Iterator[Conversation]:
+        from llmhist.importers import archives
+
+        if is_outermost:
+            archives.check_limits(path, kind, file)
+        if kind == "zstd":
+            return self._content(path, until_fault(archives.decompressed(path, file), self._options.on_error))
+        return self._members(path, archives.members(path, file))
+
+    def _members(self, path: str, members: Iterator[tuple[str, Iterator[bytes]]]) -> Iterator[Conversation]:
+        unknown: list[UnknownFormat] = []
+        count = 0
+        for name, chunks in members:
+            count += 1
+            try:
+                yield from self._content(name, until_fault(chunks, self._options.on_error))
+            except UnknownFormat as error:
+                unknown.append(error)
+            except ReadError as error:
+                self._options.on_error(error)
+        if len(unknown) == count:
+            raise unknown[0] if unknown else UnknownFormat(path, f"{formats.NO_CHATS}; {formats.REMEDY}")
+        for refusal in unknown:
+            # An export also holds settings and uploads. What is named like chats must not be passed over.
+            if re.search(r"/conversations[^/]*$|\.(jsonl|ndjson)$", refusal.path):
+                self._options.on_error(refusal)
+            else:
+                self._options.on_skip("file with no chats in an archive")
+
+    def _vetted(self, path: str, conversations: Iterator[Conversation]) -> Iterator[Conversation]:
+        for conversation in conversations:
+            entries = (entry for entry in conversation.entries if self._fits(path, entry))
+            conversation.entries = list(entries) if isinstance(conversation.entries, list) else entries
+            if conversation.entries:
+                yield conversation
+            else:
+                self._options.on_skip("conversation with no text")
+
+    def _fits(self, path: str, entry: Entry) -> bool:
+        limit = jsontext.MAX_MESSAGE_BYTES
+        # A character takes at most four bytes, so only a huge message needs encoding.
+        if len(entry.prompt) + len(entry.response) <= limit // 4:
+            return True
+        if len(entry.prompt.encode()) + len(entry.response.encode()) <= limit:
+            return True
+        self._options.on_error(ReadError(path, jsontext.TOO_LARGE, entry.line))
+        return False
+
+    def _counted(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self._reach(self._consumed + len(chunk))
+            yield chunk
+
+    def _paced(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """However the text is packed, the position in the file on disk tells how much has been consumed."""
+        for chunk in chunks:
+            if self._is_on_disk:
+                self._reach(self._file.tell())
+            yield chunk
+
+    def _reach(self, position: int) -> None:
+        if position > self._consumed:
+            self._on_progress(position - self._consumed)
+            self._consumed = position
