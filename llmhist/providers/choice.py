@@ -25,7 +25,7 @@ def choose(config: Config, *, model: str | None, base_url: str | None) -> Model:
     if not model:
         return _default(config, url)
     provider, colon, name = model.partition(":")
-    if provider == _LOCAL:
+    if provider == _LOCAL and (colon or not url):
         if base_url:
             raise ConfigError("a `local` model runs inside llmhist; leave out --base-url, or name the server's model")
         return _embedded(config, name)

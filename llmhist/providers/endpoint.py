@@ -30,8 +30,10 @@ class Endpoint:
             return host == "localhost" or host.endswith(".localhost")
 
     def url(self, path: str) -> str:
-        """The URL of a protocol's path. The base URL may already end with its first part, or with all of it."""
-        base = self._url.path.rstrip("/").removesuffix(path).removesuffix(path.rpartition("/")[0])
+        """The URL of a protocol's path. The base URL may already end with it, or with its `/v1` or `/api`."""
+        base = self._url.path.rstrip("/").removesuffix(path)
+        if path.startswith(("/v1/", "/api/")):
+            base = base.removesuffix(path.rpartition("/")[0])
         return self._url._replace(path=base + path, fragment="").geturl()
 
     def headers(self) -> dict[str, str]:

@@ -139,8 +139,9 @@ def _code(node: SyntaxTreeNode) -> Text:
     code = node.content.removesuffix("\n")
     language = node.info.split()[0] if node.info.strip() else "text"
     # This theme uses only the terminal's eight basic colours, which suit its background, dark or light.
-    coloured = Syntax("", language, theme="ansi_light").highlight(code)
-    return Text(code, spans=coloured.spans if coloured.plain.startswith(code) else None)
+    coloured = Syntax("", language, theme="ansi_light").highlight(code)[: len(code)]
+    # A lexer may change the text it is given.
+    return coloured if coloured.plain == code else Text(code)
 
 
 def _fits(table: SyntaxTreeNode, source: list[str], width: int) -> bool:

@@ -147,8 +147,9 @@ class _Unprinted:
             return sum(len(line) + 1 for line in lines[: starts[-1]]) - len(self._opening), ""
         if len(window) < _BLOCK_CHARS:
             return None
-        # Some of the next line is kept back, to show whether a fence or table is still open at the cut.
-        length = window.rfind("\n", 0, -1) + 1 or window.rfind(" ") + 1 or len(window)
+        # A whole line is kept back where there is one, to show whether a fence or table is still open at the cut.
+        last_end = window.rfind("\n") + 1
+        length = window[:last_end].rfind("\n", 0, -1) + 1 or last_end or window.rfind(" ") + 1 or len(window)
         return length, _opening_lines(self._opening + window, (self._opening + window[:length]).count("\n"))
 
 
