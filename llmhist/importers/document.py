@@ -71,8 +71,6 @@ def _build(events: Iterator[Event]) -> Iterator[Any]:
             yield value
         else:
             container.append(value)
-    if outer:
-        raise Unreadable("the JSON is cut short")
 
 
 def _events(file: IO[bytes]) -> Iterator[list[Event]]:
@@ -81,30 +79,38 @@ def _events(file: IO[bytes]) -> Iterator[list[Event]]:
     events = ijson.sendable_list()
     parser = ijson.basic_parse_coro(events, multiple_values=True)
     held = file.read(len(BOM_UTF8)).removeprefix(BOM_UTF8)
-    unparsed = 0
-    while True:
+    unparsed, is_last = 0, False
+    while not is_last:
         # The parser starts an unfinished token over with each piece, so the pieces grow with it.
         more = file.read(max(CHUNK, unparsed // 4))
-        piece, held = _split(held + more) if more else (held, b"")
-        try:
-            if piece:
-                parser.send(jsontext.mend_surrogates(piece) if re.search(_LONE_SURROGATE, piece) else piece)
-        except (ijson.JSONError, ValueError, ArithmeticError):
-            yield events
-            # The parser's own words quote the text.
-            raise Unreadable(jsontext.encoding_fault(piece) or "not JSON, so the rest can't be read") from None
+        is_last = not more
+        piece, held = (held, b"") if is_last else _split(held + more)
+        cause = _parse(parser, piece, is_last)
         unparsed = len(held) if events else unparsed + len(more)
         yield events
         events.clear()
-        if unparsed > jsontext.MAX_MESSAGE_BYTES:
-            raise Unreadable(jsontext.TOO_LARGE)
-        if not more:
-            break
+        if cause or unparsed > jsontext.MAX_MESSAGE_BYTES:
+            raise Unreadable(cause or jsontext.TOO_LARGE)
+
+
+def _parse(parser: Any, piece: bytes, is_last: bool) -> str | None:
+    """Feed the parser, and say why it failed, if it did. Its own words would quote the text."""
+    from ijson import JSONError
+
+    cause = "not JSON, so the rest can't be read"
     try:
-        parser.close()
-    except (ijson.JSONError, ValueError, ArithmeticError):
-        raise Unreadable("the JSON is cut short") from None
-    yield events
+        if piece:
+            parser.send(jsontext.mend_surrogates(piece) if re.search(_LONE_SURROGATE, piece) else piece)
+        if is_last:
+            cause = "the JSON is cut short"
+            parser.send(b"\n")  # Closing alone passes over an unfinished string at the top level.
+            parser.close()
+    except (JSONError, ValueError, ArithmeticError):
+        return jsontext.encoding_fault(piece) or cause
+    except SystemError:
+        # ijson's C backend then leaves an event with a null pointer in it, so the events must not be read.
+        raise Unreadable("not JSON: a number has too many digits") from None
+    return None
 
 
 def _split(data: bytes) -> tuple[bytes, bytes]:

@@ -1,0 +1,60 @@
+"""OpenAI-style messages and ShareGPT."""
+
+import pytest
+
+from tests.importers.builders import array, lines, openai, sharegpt
+
+
+@pytest.mark.parametrize("record", [openai, sharegpt])
+def test_records_without_ids_are_distinct_and_keep_their_names_as_they_grow(load, record):
+    before = load(lines(record("hi", "a"), record("hi", "a"), record("hi", "b", "hi")))
+    after = load(lines(record("new", "c"), record("hi", "a", "more"), record("hi", "a"), record("hi", "b", "hi", "d")))
+    assert len({conversation.id for conversation in before.conversations}) == 3
+    assert len(set(before.names)) == 4
+    assert set(before.names) < set(after.names)
+
+
+def test_files_that_number_their_records_alike_do_not_collide(load):
+    assert load(lines(sharegpt("hi", "a", id=0))).names != load(lines(sharegpt("hi", "b", id=0))).names
+
+
+def test_system_prompts_and_tools_are_left_out(load):
+    messages = [
+        {"role": "system", "content": "rules"},
+        {"role": "assistant", "content": "Welcome"},
+        {"role": "user", "content": [{"type": "text", "text": "q"}, {"type": "image_url"}]},
+        {"role": "assistant", "tool_calls": []},
+        {"role": "tool", "content": {"rows": 3}},
+        {"role": "user", "content": [{"type": "tool_result", "content": "output"}]},
+        {"role": "assistant", "content": "a"},
+    ]
+    assert load(lines({"messages": messages})).pairs == load(array(*messages)).pairs == [("", "Welcome"), ("q", "a")]
+
+
+def test_a_message_whose_text_is_under_another_key_is_an_error(load):
+    assert load(lines({"messages": [{"role": "user", "text": "q"}]})).causes == ["`content` is missing"]
+
+
+def test_a_request_log_gives_only_the_last_prompt_of_each_request(load):
+    reply = {"choices": [{"message": {"content": "a2"}}]}
+    result = load(lines(openai("q1", "a1", "q2", response=reply, model="m", startTime=100, endTime=160)))
+    assert result.pairs == [("q2", "a2")]
+    assert (result.entries[0].model, result.entries[0].timestamp.timestamp()) == ("m", 160)
+
+
+def test_batch_files_give_their_prompts_and_their_responses(load):
+    output = {"custom_id": "1", "response": {"body": {"choices": [{"message": {"content": "a"}}]}}}
+    assert load(lines({"custom_id": "1", "body": openai("q")}, output)).pairs == [("q", ""), ("", "a")]
+
+
+@pytest.mark.parametrize("speakers", [("user", "bing"), ("Alice", "Bob")])
+def test_sharegpt_speakers_may_have_other_names(load, speakers):
+    assert load(array(sharegpt("q", "a", "r", "b", speakers=speakers))).pairs == [("q", "a"), ("r", "b")]
+
+
+def test_a_rejected_answer_is_a_branch(load):
+    entries = load(array(sharegpt("q", chosen={"from": "gpt", "value": "good"}, rejected="bad"))).entries
+    assert [(entry.prompt, entry.response, entry.branch) for entry in entries] == [
+        ("q", "good", False),
+        ("q", "bad", True),
+    ]
