@@ -97,7 +97,7 @@ def _parse(parser: Any, piece: bytes, is_last: bool) -> str | None:
     """Feed the parser, and say why it failed, if it did. Its own words would quote the text."""
     from ijson import JSONError
 
-    cause = "not JSON, so the rest can't be read"
+    cause = "not JSON, so the rest can't be read; look for a stray comma, a comment or NaN"
     try:
         if piece:
             parser.send(jsontext.mend_surrogates(piece) if re.search(_LONE_SURROGATE, piece) else piece)

@@ -82,7 +82,9 @@ def _refusal(source: Source, early: list[Numbered]) -> ReadError:
         source.number, fault = damage[0]
         return source.error(fault)
     if not objects:
-        return UnknownFormat(source.path, f"{NO_CHATS}; {REMEDY}")
+        return UnknownFormat(
+            source.path, f"{NO_CHATS}: it {'is not JSON' if damage else 'holds no JSON objects'}; {REMEDY}"
+        )
     if "data_files" in objects[0] or re.fullmatch(r"manifest-.*\.json", os.path.basename(source.path)):
         return UnknownFormat(
             source.path,

@@ -73,7 +73,8 @@ def _calls(path: str, database: sqlite3.Connection) -> Iterator[Record]:
         call = dict(row, conversation_name=titles.get(row["conversation_id"]))
         if call["id"] in fragments:
             texts = (database.execute("select content from fragments where id = ?", [n]) for n in fragments[call["id"]])
-            parts = [*(found[0] for text in texts for found in text), call["prompt"]]
+            # The newer generation keeps the line break that followed the fragments.
+            parts = [*(found[0] for text in texts for found in text), str(call["prompt"] or "").removeprefix("\n")]
             call["prompt"] = "\n".join(str(part) for part in parts if part)
         if previous is None or call["id"] != previous:
             yield call

@@ -23,7 +23,7 @@ insert into threads values ('c', 'Later');
 insert into responses values ('1', 'c', 'old', 'a', 'm', '2026-03-01T09:30:00');
 insert into turns values ('2', 'c', 'm', null, null, 1), ('3', 'c', 'm', null, null, 2),
     ('4', 'c', 'm', 'm-1', null, 4);
-insert into turn_search values ('2', 'new', ''), ('4', '', 'b');
+insert into turn_search values ('2', char(10) || 'new', ''), ('4', '', 'b');
 insert into fragments values (1, 'notes'), (2, 'rules');
 insert into turn_fragments values ('2', 1, 0, 'prompt'), ('2', 2, 0, 'system');
 """

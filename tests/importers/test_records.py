@@ -92,7 +92,7 @@ def test_an_empty_file_yields_nothing(load, data):
     [
         (b'{"question":"q","answer":"a"}', UnknownFormat, "`question`, `answer`.*`prompt` and `response`"),
         (b'{"data_files":[{"export_url":"u"}]}', UnknownFormat, "manifest.*download the zips"),
-        (b"Dear diary,\n", UnknownFormat, "no chats"),
+        (b"Dear diary,\n", UnknownFormat, "not JSON"),
         (b"[1, 2]", UnknownFormat, "no chats"),
         (b'{"parentUuid":null,"sessionId":"s","type":"user","message":{"parts":[]}}', UnknownFormat, "no chats"),
         ('{"prompt":"q","response":"a"}'.encode("utf-16"), ReadError, "UTF-16"),
