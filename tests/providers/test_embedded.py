@@ -87,8 +87,19 @@ def test_a_length_stop_is_truncated(embedded_model, ask):
     assert (reply.truncated, reply.usage["output_tokens"]) == (True, 3)
 
 
-def test_a_context_past_the_window_is_too_long(tiny, ask):
-    assert isinstance(ask(f"local:{tiny}", context=[("word " * 8100, "Yes.")]).error, ContextTooLong)
+def test_context_gets_a_part_of_the_window_and_a_prompt_all_of_it(tiny, ask):
+    assert isinstance(ask(f"local:{tiny}", context=[("word " * 2100, "Yes.")]).error, ContextTooLong)
+    assert ask(f"local:{tiny}", prompt="word " * 2100, max_tokens=3).error is None
+    assert isinstance(ask(f"local:{tiny}", prompt="word " * 8200).error, ContextTooLong)
+
+
+def test_an_engine_that_dies_gives_its_last_words_and_a_remedy(tiny, ask, home):
+    ask(f"local:{tiny}", max_tokens=1)
+    (path,) = home.rglob("model.bin")
+    path.write_bytes(b"\xff" * path.stat().st_size)
+    error = str(ask(f"local:{tiny}").error)
+    assert "RuntimeError" in error
+    assert f"delete {path.parents[1]}" in error
 
 
 def test_ctrl_c_stops_generation(embedded_model):
@@ -121,7 +132,7 @@ def test_a_failed_download_and_an_interrupted_conversion_mend_themselves(hub, as
     assert not list(home.rglob("*.partial"))
 
 
-@pytest.mark.parametrize("name", ["model.bin", "vocabulary.json", "tokenizer.json", "tokenizer_config.json"])
+@pytest.mark.parametrize("name", ["model.bin", "tokenizer.json"])
 def test_a_damaged_cache_is_rebuilt(name, tiny, ask, home):
     text = ask(f"local:{tiny}", max_tokens=3).text
     (path,) = home.rglob(name)

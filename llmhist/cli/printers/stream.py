@@ -73,7 +73,7 @@ class MarkdownStream:
     def progress(self, label: str, done: int, total: int | None) -> None:
         """Show a bar in place of the spinner, until `done` reaches `total`."""
         row = Table.grid(padding=(0, 1))
-        bar = ProgressBar(total, done, width=30, complete_style="cyan", pulse_style="cyan")
+        bar = ProgressBar(total, done, width=20, complete_style="cyan", pulse_style="cyan")
         row.add_row(Text(safe(label), "dim"), bar, f"{done / total:.0%}" if total else "")
         self._status = self._spinner if done == total else row
 

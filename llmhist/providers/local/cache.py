@@ -1,7 +1,8 @@
 """Converted models on disk.
 
 A model is built under a lock, in a work folder, then synced and renamed into place. So a model's folder is whole or
-absent, whenever a process dies, and the next use takes up the files that were downloaded.
+absent, whenever a process dies, and the next use takes up the files that were downloaded. A list of the files'
+sizes shows if one is lost or cut later.
 """
 
 import os
@@ -14,24 +15,22 @@ from filelock import FileLock, Timeout
 
 from llmhist.errors import ProviderError
 from llmhist.providers.local.description import Unsupported
-from llmhist.providers.local.engine import Damaged, Engine
 from llmhist.providers.local.source import PINNED, Source
 from llmhist.providers.model import Reply
 
 _LOCK_SECONDS = 3600
+_MANIFEST = "sizes.txt"
 
 
-def load(source: Source, cache: Path, reply: Reply) -> Engine:
-    """Load the model, first building it if it is absent or damaged."""
+def prepare(source: Source, cache: Path, reply: Reply) -> Path:
+    """The converted model's folder, built first if it is absent or damaged."""
     try:
         folder = cache / source.key()
-        if engine := _try_loading(folder):
-            return engine
-        with _locked(folder, reply):
-            if engine := _try_loading(folder):
-                return engine
-            _build(source, folder, reply)
-            return Engine(folder)
+        if not _is_whole(folder):
+            with _locked(folder, reply):
+                if not _is_whole(folder):
+                    _build(source, folder, reply)
+        return folder
     except Timeout:
         raise ProviderError(f"another process has been preparing {source.name} for an hour; end it") from None
     except OSError as error:
@@ -39,11 +38,16 @@ def load(source: Source, cache: Path, reply: Reply) -> Engine:
         raise ProviderError(f"{source.name} can't be prepared: {cause}; check permissions and free space") from None
 
 
-def _try_loading(folder: Path) -> Engine | None:
+def _is_whole(folder: Path) -> bool:
     try:
-        return Engine(folder)
-    except Damaged:
-        return None
+        return (folder / _MANIFEST).read_bytes() == _sizes(folder)
+    except FileNotFoundError:
+        return False
+
+
+def _sizes(folder: Path) -> bytes:
+    files = sorted([*folder.glob("*.json"), *folder.glob("*.jinja"), *folder.glob("engine/[!.]*")])
+    return "".join(f"{path.stat().st_size} {path.name}\n" for path in files).encode()
 
 
 @contextmanager
@@ -91,6 +95,7 @@ def _download(source: Source, folder: Path, reply: Reply) -> Path:
 
 
 def _seal(folder: Path) -> None:
+    (folder / _MANIFEST).write_bytes(_sizes(folder))
     for path in (folder, *folder.rglob("*")):
         path.chmod(0o700 if path.is_dir() else 0o600)
         if path.is_file():
