@@ -17,5 +17,8 @@ class Distinct:
         self._counts: dict[str, int] = {}
 
     def __call__(self, name: str) -> str:
-        count = self._counts[name] = self._counts.get(name, 0) + 1
-        return name if count == 1 else self(f"{name}#{count}")
+        while name in self._counts:
+            self._counts[name] += 1
+            name = f"{name}#{self._counts[name]}"
+        self._counts[name] = 1
+        return name
