@@ -1,0 +1,1 @@
+"""Session files in format 1, and the state kept beside them. docs/format.md describes the format."""

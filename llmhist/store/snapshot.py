@@ -1,0 +1,218 @@
+"""Reading one session file, with no lock.
+
+Writers only append or rename, so the whole lines that a file holds when it is opened never change under a reader.
+"""
+
+import os
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from typing import Self
+
+from llmhist.errors import OnError, ReadError
+from llmhist.jsontext import MAX_MESSAGE_BYTES, Unreadable
+from llmhist.message import Record
+from llmhist.store import records
+from llmhist.store.system import BINARY, read_at
+
+# Large enough to make a read cheap, small enough to be scanned from the processor's cache.
+_BLOCK = 256 << 10
+_GLIMPSE = 4 << 10
+
+Line = tuple[int, int, bytes]
+"""Start, stop and content. Of a line past the size limit, the content is only the first part."""
+LineEnds = Callable[[bytes], list[int]]
+"""Chooses lines in a block, by the offsets just past them."""
+
+
+class NotASession(Exception):
+    """The file has no header of ours."""
+
+
+class Snapshot:
+    """A session file as it was when opened. Its messages lie between the offsets `start` and `end`."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._fd = os.open(path, os.O_RDONLY | BINARY)
+        self._counted = (0, 1)
+        try:
+            self.size = self.end = os.fstat(self._fd).st_size
+            self.start = 0
+            self.header = records.new_header()
+            self.has_header = False
+            self._read_header()
+            self._find_end()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._fd >= 0:
+            os.close(self._fd)
+            self._fd = -1
+
+    def records(
+        self, on_error: OnError, start: int | None = None, stop: int | None = None, choose: LineEnds | None = None
+    ) -> Iterator[tuple[int, Record]]:
+        """The records of the lines between two line starts, each with its offset; damaged lines are reported."""
+        previous = 0
+        for offset, _, line in self.lines(self.start if start is None else start, stop or self.end, choose):
+            if record := self.decode(offset, line, on_error):
+                if record["id"] <= previous:
+                    on_error(self.error(offset, f"id {record['id']} follows id {previous}, but ids must rise"))
+                previous = record["id"]
+                yield offset, record
+
+    def records_backward(
+        self, on_error: OnError, start: int | None = None, stop: int | None = None
+    ) -> Iterator[tuple[int, Record]]:
+        start = self.start if start is None else start
+        stop, size = stop or self.end, _GLIMPSE
+        while stop > start:
+            begin = max(start, self.line_start(max(start, stop - size)))
+            for offset, _, line in reversed(list(self.lines(begin, stop))):
+                if record := self.decode(offset, line, on_error):
+                    yield offset, record
+            stop, size = begin, min(size * 2, _BLOCK)
+
+    def seek(self, id: int) -> int:
+        """The offset of the message with this id, else of whatever follows the last message with a lower one."""
+        low, high = self.start, self.end
+        while id > 1 and high - low > _GLIMPSE and (middle := self.line_start((low + high) // 2)) > low:
+            found, stop = next(((found, stop) for found, _, stop in self._ids(middle, high)), (id, high))
+            low, high = (stop, high) if found < id else (low, middle)
+        for found, start, stop in self._ids(low, self.end) if id > 1 else ():
+            if found >= id:
+                return start if found == id else low
+            low = stop
+        return low
+
+    def seek_past(self, id: int) -> int:
+        """The offset just after the message with this id, else of the first message with a higher one."""
+        for found, start, stop in self._ids(self.seek(id), self.end):
+            return stop if found == id else start
+        return self.end
+
+    def lines(self, start: int, stop: int, choose: LineEnds | None = None) -> Iterator[Line]:
+        """The lines between two line starts: all of them, or those that `choose` picks."""
+        # A reader that chooses reads on to `stop`; any other may well want just one line.
+        size = _BLOCK if choose else _GLIMPSE
+        while start < stop:
+            block = read_at(self._fd, min(size, stop - start), start)
+            whole = block.rfind(b"\n") + 1
+            if not whole:
+                end, line = self._long_line(start, stop)
+                if not line:
+                    return
+                yield start, end, line
+                start = end
+                continue
+            for end in (choose or _every_line)(block):
+                begin = block.rfind(b"\n", 0, end - 1) + 1
+                yield start + begin, start + end, block[begin:end]
+            start += whole
+            size = min(size * 4, _BLOCK)
+
+    def chunks(self, start: int, stop: int) -> Iterator[bytes]:
+        for offset in range(start, stop, _BLOCK):
+            yield read_at(self._fd, min(_BLOCK, stop - offset), offset)
+
+    def line_start(self, offset: int) -> int:
+        """The start of the line that holds this offset."""
+        size = _GLIMPSE
+        while offset > 0:
+            size = min(size, offset)
+            offset -= size
+            if (found := read_at(self._fd, size, offset).rfind(b"\n")) >= 0:
+                return offset + found + 1
+            size = min(size * 4, _BLOCK)
+        return 0
+
+    def line_number(self, offset: int) -> int:
+        """Counted only when asked for, from the last place asked about, since a reader that seeks can't know it."""
+        known, number = self._counted
+        between = sum(chunk.count(b"\n") for chunk in self.chunks(min(known, offset), max(known, offset)))
+        self._counted = (offset, number + between if offset > known else number - between)
+        return self._counted[1]
+
+    def decode(self, offset: int, line: bytes, on_error: OnError) -> Record | None:
+        """A line's record; None if it is blank, or damaged and so reported."""
+        try:
+            return records.to_record(line)
+        except Unreadable as cause:
+            if not is_blank(line):
+                on_error(self.error(offset, f"damaged line: {cause}"))
+            return None
+
+    def report_torn_line(self, on_error: OnError) -> None:
+        if self.end < self.size:
+            on_error(self.error(self.end, "the last line is cut short"))
+
+    def error(self, offset: int, cause: str) -> ReadError:
+        return ReadError(self.path, cause, self.line_number(offset))
+
+    def _ids(self, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
+        for offset, end, line in self.lines(start, stop):
+            try:
+                yield records.to_record(line)["id"], offset, end
+            except Unreadable:
+                continue
+
+    def _long_line(self, start: int, stop: int) -> tuple[int, bytes]:
+        """Read a line that has no LF within a block. It is empty if the file has been cut since it was opened."""
+        size = 0
+        for chunk in self.chunks(start, stop):
+            found = chunk.find(b"\n") + 1
+            size += found or len(chunk)
+            if found:
+                break
+        return start + size, read_at(self._fd, min(size, MAX_MESSAGE_BYTES + 1), start)
+
+    def _read_header(self) -> None:
+        start, stop, line = self._first_line()
+        self.start = start
+        if not line or (stop == self.size and records.is_torn_header(line)):
+            self.end = start
+            return
+        try:
+            header = records.to_header(line)
+        except Unreadable as cause:
+            raise ReadError(self.path, str(cause)) from None
+        if header is not None:
+            self.header, self.has_header, self.start = header, True, stop
+        elif not records.is_damaged_header(line):
+            raise NotASession
+
+    def _first_line(self) -> Line:
+        """The first line that isn't blank."""
+        glimpse = read_at(self._fd, min(_GLIMPSE, self.size), 0)
+        if glimpse.startswith(b"{") and (stop := glimpse.find(b"\n") + 1):
+            return 0, stop, glimpse[:stop]
+        # This spares reading another tool's export, which may be one huge line.
+        if glimpse.removeprefix(BOM_UTF8).lstrip()[:1] not in (b"{", b""):
+            raise NotASession
+        return next((line for line in self.lines(0, self.size) if not is_blank(line[2])), (self.size, self.size, b""))
+
+    def _find_end(self) -> None:
+        """Leave out a torn last line."""
+        if self.end > self.start and read_at(self._fd, 1, self.end - 1) != b"\n":
+            start = max(self.start, self.line_start(self.end))
+            stop, line = self._long_line(start, self.end)
+            self.end = start if not line or records.is_torn(line) else stop
+
+
+def is_blank(line: bytes) -> bool:
+    return len(line) <= MAX_MESSAGE_BYTES and not line.removeprefix(BOM_UTF8).strip()
+
+
+def _every_line(block: bytes) -> list[int]:
+    ends, end = [], 0
+    while end := block.find(b"\n", end) + 1:
+        ends.append(end)
+    return ends

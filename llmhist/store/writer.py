@@ -1,0 +1,141 @@
+"""Changing one session file, under its lock."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+
+from llmhist.errors import OnError, ReadError, WriteError
+from llmhist.message import Record
+from llmhist.store import durable, records
+from llmhist.store.records import Header
+from llmhist.store.snapshot import NotASession, Snapshot, is_blank
+
+Edit = Callable[[Record], Record | None]
+"""Gives the same record to keep its line as it is, another to replace it, or None to drop it."""
+
+
+@contextmanager
+def writing(path: str, on_error: OnError) -> Iterator["Writer"]:
+    """Lock a session for one change."""
+    real = os.path.realpath(path)
+    # Refusing first leaves no lock file beside another tool's file.
+    open_writable(path).close()
+    with durable.naming_failures(path), durable.locked(real), open_writable(path) as snapshot:
+        yield Writer(real, snapshot, on_error)
+
+
+def side_file(path: str) -> str:
+    """Where a session's torn and damaged lines are moved to."""
+    return f"{os.path.realpath(path)}.damaged"
+
+
+def open_writable(path: str) -> Snapshot:
+    """A snapshot of a session that could be written. An absent file is an empty one."""
+    read_only = f"{path} is not an llmhist session, so it is read-only; `llmhist import` copies it into one"
+    if not os.path.exists(path):
+        return Snapshot(os.devnull)
+    if not os.path.isfile(path):
+        raise WriteError(read_only)
+    # A rewrite needs only the folder's permission, and would get round the file's.
+    if not os.access(path, os.W_OK):
+        raise WriteError(f"can't write {path}: Permission denied")
+    try:
+        with durable.naming_failures(path):
+            return Snapshot(path)
+    except NotASession:
+        raise WriteError(read_only) from None
+
+
+class Writer:
+    """One change to a locked session: a single `append` or `rewrite`, which also stores any change to `header`."""
+
+    def __init__(self, path: str, snapshot: Snapshot, on_error: OnError) -> None:
+        self._path = path
+        self._on_error = on_error
+        self.snapshot = snapshot
+        self.header: Header = dict(snapshot.header)
+        self._next_id = self._find_next_id()
+
+    def number(self, fields: Record) -> Record:
+        """Give a new message its id."""
+        self._next_id += 1
+        return {"id": self._next_id - 1, **fields}
+
+    def append(self, added: Iterable[Record]) -> None:
+        """Add numbered records, each in one write: all of them or, on a failure, none."""
+        lines = map(records.to_line, added)
+        self.header.pop("deleted", None)
+        if not self.snapshot.has_header or self.header != self.snapshot.header:
+            return self._replace(chain(self._body(), lines))
+        if self._save_torn_line():
+            os.truncate(self._path, self.snapshot.end)
+        return durable.append(self._path, chain([self._missing_newline(0)], lines))
+
+    def rewrite(self, edit: Edit, *, edit_damaged: Callable[[bytes], bytes] = bytes) -> None:
+        """Pass every record through `edit`. A damaged line is copied as it is, unless `edit_damaged` is given."""
+        import tempfile
+
+        # The header comes first but depends on what is dropped, so the body waits in a file that has no name.
+        with tempfile.TemporaryFile(dir=os.path.dirname(self._path)) as body:
+            dropped = dict.fromkeys(self.header.get("dropped", ()))
+            for start, stop, line in self.snapshot.lines(self.snapshot.start, self.snapshot.end):
+                record = self.snapshot.decode(start, line, self._on_error)
+                if record is None:
+                    body.write(b"" if is_blank(line) else edit_damaged(self._whole_line(start, stop)))
+                elif (edited := edit(record)) is not None:
+                    body.write(_terminated(line) if edited is record else records.to_line(edited))
+                elif key := origin_key(record):
+                    dropped[key] = None
+            self.header["next_id"] = self._next_id
+            if dropped:
+                self.header["dropped"] = list(dropped)
+            body.seek(0)
+            self._replace(iter(partial(body.read, 1 << 20), b""))
+
+    def move_aside(self, line: bytes) -> None:
+        """Add one line to the side file. It is on disk before the line leaves the session."""
+        side = side_file(self._path)
+        if not os.path.exists(side):
+            durable.replace(side, ())
+        durable.append(side, [line])
+
+    def _whole_line(self, start: int, stop: int) -> bytes:
+        return _terminated(b"".join(self.snapshot.chunks(start, stop)))
+
+    def _replace(self, body: Iterable[bytes]) -> None:
+        header = records.to_line(self.header)
+        self._save_torn_line()
+        durable.replace(self._path, chain([header], body))
+
+    def _body(self) -> Iterator[bytes]:
+        yield from self.snapshot.chunks(self.snapshot.start, self.snapshot.end)
+        yield self._missing_newline(self.snapshot.start)
+
+    def _missing_newline(self, start: int) -> bytes:
+        end = self.snapshot.end
+        return b"\n" if end > start and next(self.snapshot.chunks(end - 1, end)) != b"\n" else b""
+
+    def _save_torn_line(self) -> bool:
+        torn = self.snapshot.end < self.snapshot.size
+        if torn:
+            self.move_aside(self._whole_line(self.snapshot.end, self.snapshot.size))
+        return torn
+
+    def _find_next_id(self) -> int:
+        """Each damaged line after the last message may have held an id that a user has seen."""
+        damaged: list[ReadError] = []
+        last = next((record["id"] for _, record in self.snapshot.records_backward(damaged.append)), 0)
+        for error in damaged:
+            self._on_error(error)
+        return int(max(self.header.get("next_id", 1), last + 1) + len(damaged))
+
+
+def origin_key(record: Record) -> str | None:
+    origin = record.get("origin")
+    return key if isinstance(origin, dict) and isinstance(key := origin.get("key"), str) else None
+
+
+def _terminated(line: bytes) -> bytes:
+    return line if line.endswith(b"\n") else line + b"\n"
