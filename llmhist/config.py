@@ -7,12 +7,17 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from llmhist.errors import ConfigError
+from llmhist.errors import ConfigError, InputError
 
 
 def env(name: str) -> str | None:
     """An environment variable; an empty one counts as unset."""
     return os.environ.get(name) or None
+
+
+def environment(**defaults: str) -> dict[str, str]:
+    """The variables for a program that is started for the user, such as a pager."""
+    return defaults | dict(os.environ)
 
 
 class ProviderSettings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
@@ -33,9 +38,9 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     model: str | None = None
     base_url: str | None = None
     context: Annotated[int, msgspec.Meta(ge=0)] = 20
-    temperature: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    temperature: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
     max_tokens: Annotated[int, msgspec.Meta(ge=1)] | None = None
-    timeout: Annotated[float, msgspec.Meta(gt=0)] = 300
+    timeout: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 300
     providers: dict[str, ProviderSettings] = {}
 
 
@@ -66,6 +71,14 @@ class Config:
     def settings(self) -> Settings:
         variables = {name: env(f"LLMHIST_{name.upper()}") for name in ("session", "model", "base_url")}
         return msgspec.structs.replace(self._read_file(), **{name: value for name, value in variables.items() if value})
+
+    def settings_with(self, overrides: dict[str, object]) -> Settings:
+        """The settings under a caller's own values, which are held to the same bounds. None is no value."""
+        given = {name: value for name, value in overrides.items() if value is not None}
+        try:
+            return msgspec.convert(msgspec.to_builtins(self.settings) | given, Settings)
+        except msgspec.ValidationError as error:
+            raise InputError(str(error)) from None
 
     def _read_file(self) -> Settings:
         try:

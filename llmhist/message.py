@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
+from llmhist.errors import InputError
+
 Side = Literal["prompt", "response", "both"]
 Record = dict[str, Any]
 """A message's stored fields: one decoded line."""
@@ -16,6 +18,12 @@ class Ref(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.session}:{self.id}"
+
+
+def fields_of(side: Side) -> tuple[str, ...]:
+    if side not in ("prompt", "response", "both"):
+        raise InputError(f"side is `prompt`, `response` or `both`, not {side!r}")
+    return ("prompt", "response") if side == "both" else (side,)
 
 
 class Message:
@@ -88,12 +96,21 @@ class Message:
         """Where an imported message came from: `source`, `conversation`, `key`, and `branch` if it is on one."""
         return value if isinstance(value := self._record.get("origin"), dict) else None
 
+    @property
+    def marks(self) -> list[str]:
+        """Those that apply of `truncated`, `interrupted`, `new topic`, `branch` and `redacted`."""
+        flags = {"new topic": self.new_topic, "branch": (self.origin or {}).get("branch"), "redacted": self.redacted}
+        return ([self.status] if self.status else []) + [mark for mark, applies in flags.items() if applies]
+
     def to_dict(self) -> dict[str, Any]:
         """The stored fields plus `session`, as `--json` prints them."""
         return {**self._record, "session": self._session}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Message) and (self._session, self._record) == (other._session, other._record)
+
+    def __reduce__(self) -> tuple[type["Message"], tuple[str, Record]]:
+        return Message, (self._session, self._record)
 
     def __hash__(self) -> int:
         return hash(self.ref)
@@ -105,6 +122,8 @@ class Message:
 def parse_timestamp(value: object) -> datetime | None:
     """Read an ISO 8601 time (UTC unless it says otherwise) or epoch seconds or milliseconds; None for all else."""
     try:
+        if isinstance(value, str) and len(value) > len("20260301") and value.replace(".", "", 1).isdigit():
+            value = float(value)
         if isinstance(value, str):
             time = datetime.fromisoformat(value.strip().upper())
             time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.ollama import embedded_model, ollama, weights  # noqa: F401
+
 PREFIXES = (
     "LLMHIST_",
     "OPENAI_",

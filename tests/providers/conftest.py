@@ -3,7 +3,6 @@ import pytest
 from llmhist.config import Config
 from llmhist.errors import ProviderError
 from llmhist.providers import Reply, Request, choose
-from tests.ollama import embedded_model, ollama, weights  # noqa: F401
 from tests.servers import Server
 
 

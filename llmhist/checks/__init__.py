@@ -1,0 +1,1 @@
+"""The CI gate: rules, the shapes of secrets, and findings."""

@@ -1,0 +1,1 @@
+"""Taking messages and text out of sessions."""

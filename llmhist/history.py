@@ -1,0 +1,235 @@
+"""History: the Python API for all of a user's sessions.
+
+What only some methods need is imported in them, since start-up is most of a short command's time.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from llmhist import reading, sources
+from llmhist.config import Config
+from llmhist.errors import InputError, OnError, ReadError, reporting
+from llmhist.message import Side
+from llmhist.session import Session
+from llmhist.sources import Source, StrPath
+
+if TYPE_CHECKING:
+    from llmhist.checks.gate import Report
+    from llmhist.doctor import Diagnosis
+    from llmhist.editing.redaction import Redaction
+    from llmhist.filters import When
+    from llmhist.importing.run import ImportSummary
+    from llmhist.overview import Activity, SessionSummary
+    from llmhist.search import Search, Sort
+
+Texts = str | Sequence[str]
+Paths = StrPath | Sequence[StrPath]
+
+
+class History:
+    """The folder of sessions: `home`, else LLMHIST_HOME, else the platform's folders.
+
+    Methods with `sessions` (names or globs) and `paths` (files, folders or `-`) cover every session when given neither.
+    What can't be read goes to `on_error`; without one, ReadError is raised after the rest has been served.
+    """
+
+    def __init__(self, home: StrPath | None = None, *, on_error: OnError | None = None) -> None:
+        self._config = Config(home)
+        self._on_error = on_error
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is no session at all."""
+        return not any(map(reading.exists, sources.in_history(self._config)))
+
+    def session(self, name: StrPath | None = None, *, must_exist: bool = False) -> Session:
+        """The session of this name or path, or the current one. `default` counts as existing."""
+        source = sources.resolve(self._config, self._config.settings.session if name is None else name)
+        if must_exist and source.name != sources.DEFAULT and not reading.exists(source):
+            raise sources.not_found(source)
+        return Session._at(source, self._config, self._on_error)
+
+    def sessions(
+        self, pattern: str | None = None, *, literal: bool = False, ignore_case: bool = False
+    ) -> list[SessionSummary]:
+        """The sessions, newest first; with a pattern, those whose name or title it matches, as a regex or as text."""
+        from llmhist.overview import summaries
+        from llmhist.pattern.matcher import Matcher
+
+        matcher = None if pattern is None else Matcher(pattern, "literal" if literal else "auto", ignore_case)
+        with reporting(self._on_error) as on_error:
+            found = summaries(sources.in_history(self._config), on_error)
+        if matcher is None:
+            return found
+        tests = [reading.occurs_in for reading in (matcher, matcher.as_text) if reading]
+        return [each for each in found if any(test(text) for test in tests for text in (each.name, each.title or ""))]
+
+    def find(
+        self,
+        pattern: Texts,
+        *,
+        sessions: Texts = (),
+        paths: Paths = (),
+        side: Side = "both",
+        literal: bool = False,
+        regex: bool = False,
+        extended: bool = False,
+        ignore_case: bool = False,
+        match_all: bool = False,
+        invert: bool = False,
+        start_id: int | None = None,
+        reverse: bool = False,
+        sort: Sort = "session",
+        max_count: int | None = None,
+        model: str | None = None,
+        since: When = None,
+        until: When = None,
+    ) -> Search:
+        """The messages that a pattern matches, or any of several, by session name and then id.
+
+        Ids belong to a session, so `start_id` searches one: the one given, else the current one.
+        """
+        from llmhist.filters import Filter
+        from llmhist.pattern.matcher import Matcher, choose_mode
+        from llmhist.query import Query
+        from llmhist.search import Search
+
+        mode = choose_mode(literal=literal, regex=regex, extended=extended)
+        matchers = [Matcher(text, mode, ignore_case) for text in _several(pattern)]
+        if start_id is not None and sessions == () == paths:
+            scope = [self.session(must_exist=True)._source]
+        else:
+            scope = self._scope(sessions, paths, self._on_error or _raise)
+        if start_id is not None and len(scope) > 1:
+            raise InputError(f"--start-id searches one session, and {len(scope)} were given")
+        return Search(
+            scope,
+            Query(matchers, side, match_all=match_all, invert=invert),
+            Filter(model, since, until),
+            start_id=start_id or 0,
+            reverse=reverse,
+            sort=sort,
+            max_count=max_count,
+            on_error=self._on_error,
+        )
+
+    def check(
+        self,
+        *,
+        forbid: Texts = (),
+        require: Texts = (),
+        require_each: Texts = (),
+        secrets: bool = False,
+        complete: bool = False,
+        allow_empty: bool = False,
+        sessions: Texts = (),
+        paths: Paths = (),
+        side: Side = "both",
+        literal: bool = False,
+        regex: bool = False,
+        extended: bool = False,
+        ignore_case: bool = False,
+        model: str | None = None,
+        since: When = None,
+        until: When = None,
+    ) -> Report:
+        """Test every message against the rules. What can't be read is in the report's `errors`, and fails it."""
+        from llmhist.checks.gate import check
+        from llmhist.checks.rules import Rules
+        from llmhist.filters import Filter
+        from llmhist.pattern.matcher import choose_mode
+
+        mode = choose_mode(literal=literal, regex=regex, extended=extended)
+        patterns = {"forbid": _several(forbid), "require": _several(require), "require-each": _several(require_each)}
+        rules = Rules(patterns, secrets=secrets, complete=complete, side=side, mode=mode, ignore_case=ignore_case)
+        errors: list[ReadError] = []
+        scope = self._scope(sessions, paths, errors.append)
+        report = check(scope, rules, Filter(model, since, until), allow_empty=allow_empty, each_counts=bool(paths))
+        report.errors[:0] = (error for error in errors if not (allow_empty and isinstance(error, sources.EmptyFolder)))
+        return report
+
+    def redact(
+        self,
+        text: str | None = None,
+        *,
+        secrets: bool = False,
+        regex: bool = False,
+        extended: bool = False,
+        ignore_case: bool = False,
+        sessions: Texts = (),
+        paths: Paths = (),
+        dry_run: bool = False,
+    ) -> list[Redaction]:
+        """Replace the text, which is literal unless told otherwise, or well-known secrets, with `[REDACTED]`."""
+        from llmhist.editing.masker import masker_for
+        from llmhist.editing.redaction import LEFTOVERS, redact
+
+        masker = masker_for(text, secrets=secrets, regex=regex, extended=extended, ignore_case=ignore_case)
+        with reporting(self._on_error) as on_error:
+            scope = self._scope(sessions, paths, on_error, LEFTOVERS)
+            return redact(self._config, scope, masker, on_error, everywhere=not sessions and not paths, dry_run=dry_run)
+
+    def import_chats(
+        self,
+        *paths: StrPath,
+        format: str | None = None,
+        session: StrPath | None = None,
+        dry_run: bool = False,
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> ImportSummary:
+        """Import other tools' chats, each as a session or all into `session`. With no path, this machine's own."""
+        from llmhist.importing.run import Import
+
+        target = None if session is None else sources.resolve(self._config, session)
+        with reporting(self._on_error) as on_error:
+            run = Import(
+                self._config, format=format, target=target, dry_run=dry_run, on_error=on_error, on_progress=on_progress
+            )
+            return run.run([os.fspath(path) for path in paths])
+
+    def stats(
+        self,
+        *,
+        sessions: Texts = (),
+        paths: Paths = (),
+        model: str | None = None,
+        since: When = None,
+        until: When = None,
+    ) -> list[Activity]:
+        """Messages and tokens by month, by model and by source."""
+        from llmhist.filters import Filter
+        from llmhist.overview import activity
+
+        with reporting(self._on_error) as on_error:
+            return activity(self._scope(sessions, paths, on_error), Filter(model, since, until), on_error)
+
+    def doctor(self, *, sessions: Texts = (), repair: bool = False) -> Diagnosis:
+        """Verify the configuration and every line of every session. `repair` moves damaged lines to a side file."""
+        from llmhist.doctor import diagnose
+
+        return diagnose(self._config, self._scope(sessions, (), _raise), repair=repair)
+
+    def _scope(
+        self, sessions: Texts, paths: Paths, on_error: OnError, endings: tuple[str, ...] = (sources.SUFFIX,)
+    ) -> list[Source]:
+        paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+        names = _several(sessions)
+        known = sources.in_history(self._config, endings) if names or not paths else []
+        if not names and not paths:
+            return known
+        named = sorted({source for name in names for source in sources.matching(self._config, name, known)})
+        for source in named:
+            if source.name in names and source.name != sources.DEFAULT and reading.header(source).get("deleted"):
+                raise sources.not_found(source)
+        return list(dict.fromkeys([*named, *sources.at_paths(self._config, paths, on_error)]))
+
+
+def _several(texts: Texts) -> Sequence[str]:
+    return [texts] if isinstance(texts, str) else texts
+
+
+def _raise(error: ReadError) -> None:
+    raise error

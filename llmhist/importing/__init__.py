@@ -1,0 +1,1 @@
+"""Putting what the importers read into sessions."""

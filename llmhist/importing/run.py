@@ -1,0 +1,182 @@
+"""One import: files to conversations to sessions."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from llmhist import importers, sources
+from llmhist.config import Config
+from llmhist.errors import InputError, NotFoundError, OnError, ReadError
+from llmhist.importers import Conversation, Entry
+from llmhist.importing.merge import ADDED, UNCHANGED, UPDATED, Merger, digest
+from llmhist.importing.seen import SeenFiles, stamp_of
+from llmhist.message import Record, format_timestamp
+from llmhist.reading import entry_fields
+from llmhist.sources import Source
+
+
+@dataclass(frozen=True)
+class ImportSummary:
+    """How many messages were added, updated and unchanged."""
+
+    added: int
+    updated: int
+    """Their response had grown, or they had moved on or off a branch."""
+    unchanged: int
+    skipped: dict[str, int]
+    """What was left out, by reason."""
+    sessions: list[str]
+    """Those that gained or changed a message."""
+
+
+class _File(NamedTuple):
+    path: str
+    named: bool
+    """By the user, so it must hold chats. One that was found in a folder need not."""
+    stamp: list[int]
+
+
+class Import:
+    def __init__(
+        self,
+        config: Config,
+        *,
+        format: str | None,
+        target: Source | None,
+        dry_run: bool,
+        on_error: OnError,
+        on_progress: Callable[[int, int], None],
+    ) -> None:
+        if format is not None and format not in importers.FORMATS:
+            raise InputError(f"`{format}` is not a format; choose from {', '.join(importers.FORMATS)}")
+        self._config = config
+        self._format = format
+        self._target = target
+        self._dry_run = dry_run
+        self._on_error = on_error
+        self._on_progress = on_progress
+        self._outcomes: Counter[str] = Counter()
+        self._changed: dict[str, None] = {}
+        self._failures = self._done = self._total = 0
+        self._unknown: list[ReadError] = []
+        self._seen = SeenFiles(config, ascii((format, target and os.path.abspath(target.path))))
+        # A log may switch between a few sessions at every line.
+        self._merger = lru_cache(64)(lambda path: Merger(path, self._outcomes, self._report, dry_run=dry_run))
+
+    def run(self, paths: Sequence[str]) -> ImportSummary:
+        files = list(self._files(paths))
+        self._total = sum(file.stamp[0] for file in files if file.stamp)
+        if self._target:
+            self._into_one(files, self._target)
+        else:
+            for file in files:
+                self._into_their_own(file)
+        if not self._dry_run:
+            self._seen.save()
+        for error in self._unknown:
+            if len(self._unknown) == len(files):
+                self._on_error(error)
+            else:
+                self._outcomes[f"file with no chats: {error.path}"] += 1
+        counts = [self._outcomes.pop(outcome, 0) for outcome in (ADDED, UPDATED, UNCHANGED)]
+        return ImportSummary(counts[0], counts[1], counts[2], dict(self._outcomes), list(self._changed))
+
+    def _files(self, paths: Sequence[str]) -> Iterator[_File]:
+        if not paths and not (local := importers.local_histories()):
+            raise NotFoundError("found no history of Claude Code, Codex, Gemini CLI or llm; give the path of an export")
+        for path in paths or local:
+            is_local_folder = not paths and os.path.isdir(path)
+            found = (
+                importers.files_in(path, self._report)
+                if is_local_folder
+                else (source.path for source in sources.at_paths(self._config, [path], self._report))
+            )
+            yield from (_File(file, file == path, stamp_of(file)) for file in found)
+
+    def _into_their_own(self, file: _File) -> None:
+        if (outcomes := self._seen.outcomes(file.path, file.stamp)) is not None:
+            self._outcomes.update(outcomes)
+            self._advance(file.stamp[0])
+            return
+        before, failures, written = self._outcomes.copy(), self._failures, set()
+        for conversation in self._read(file):
+            source = sources.resolve(self._config, _session_name(conversation))
+            facts = {name: value for name in ("title", "system") if (value := getattr(conversation, name))}
+            try:
+                self._merge(source, (_record(conversation, entry) for entry in conversation.entries), facts)
+            except ReadError as error:
+                self._report(error)
+            written.add(source.path)
+        if failures == self._failures:
+            again = self._outcomes - before
+            again[UNCHANGED] += again.pop(ADDED, 0) + again.pop(UPDATED, 0)
+            self._seen.add(file.path, file.stamp, again, written)
+
+    def _into_one(self, files: list[_File], target: Source) -> None:
+        from llmhist.spool import sorted_on_disk
+
+        def by_time(file: _File) -> Iterator[tuple[float, Record]]:
+            try:
+                for conversation in self._read(file):
+                    # A message with no timestamp stays behind the one before it.
+                    time = conversation.started.timestamp() if conversation.started else float("-inf")
+                    for entry in conversation.entries:
+                        time = entry.timestamp.timestamp() if entry.timestamp else time
+                        yield time, _record(conversation, entry)
+            except ReadError as error:
+                self._report(error)
+
+        self._merge(target, sorted_on_disk(item for file in files for item in by_time(file)), {})
+
+    def _merge(self, source: Source, records: Iterator[Record], facts: Record) -> None:
+        before = self._outcomes[ADDED] + self._outcomes[UPDATED]
+        self._merger(source.path).merge(records, facts)
+        if self._outcomes[ADDED] + self._outcomes[UPDATED] > before:
+            self._changed[source.name] = None
+
+    def _read(self, file: _File) -> Iterator[Conversation]:
+        def skip(reason: str) -> None:
+            self._outcomes[reason] += 1
+
+        try:
+            yield from importers.read(
+                file.path, format=self._format, on_error=self._report, on_skip=skip, on_progress=self._advance
+            )
+        except ReadError as error:
+            if file.named or not isinstance(error, importers.UnknownFormat):
+                self._report(error)
+            else:
+                self._failures += 1
+                self._unknown.append(error)
+
+    def _report(self, error: ReadError) -> None:
+        self._failures += 1
+        self._on_error(error)
+
+    def _advance(self, size: int) -> None:
+        self._done += size
+        self._on_progress(self._done, max(self._done, self._total))
+
+
+def _session_name(conversation: Conversation) -> str:
+    day = f"{conversation.started:%Y%m%d}" if conversation.started else "00000000"
+    return f"{conversation.source}-{day}-{digest(conversation.source, conversation.id)[:10]}"
+
+
+def _record(conversation: Conversation, entry: Entry) -> Record:
+    """A line of a log or of our own export keeps all its keys, and its origin if it has one."""
+    record = entry_fields(conversation, entry)
+    record["origin"]["key"] = digest(conversation.source, conversation.id, entry.key)
+    if entry.record is None:
+        return record
+    own = {name: value for name, value in entry.record.items() if name not in ("id", "session", "matches")}
+    origin = own.get("origin")
+    has_key = isinstance(origin, dict) and isinstance(origin.get("key"), str)
+    return (
+        record
+        | own
+        | {"timestamp": format_timestamp(entry.timestamp), "origin": origin if has_key else record["origin"]}
+    )

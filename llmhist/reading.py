@@ -1,0 +1,153 @@
+"""One session's messages, from a session file by seeking, or from any other file by reading it through."""
+
+import os
+from collections.abc import Iterator
+from stat import S_ISREG
+from typing import TYPE_CHECKING
+
+from llmhist.errors import NoMessageError, OnError, ReadError
+from llmhist.message import Message, Record, format_timestamp
+from llmhist.sources import STDIN, Source
+from llmhist.store.records import Header
+from llmhist.store.snapshot import NotASession, Snapshot
+from llmhist.text import preview
+
+if TYPE_CHECKING:
+    from llmhist.importers import Conversation, Entry
+
+_TITLE_WIDTH = 80
+
+
+def file_size(source: Source) -> int | None:
+    """None for anything but a regular file: a pipe can be read only once, so it is never opened for a look."""
+    try:
+        status = os.stat(source.path)
+    except OSError:
+        return None
+    return status.st_size if S_ISREG(status.st_mode) and source.path != STDIN else None
+
+
+def open_file(source: Source) -> Snapshot | None:
+    """A snapshot of a regular file, or None if that is a read-only session."""
+    try:
+        return Snapshot(source.path)
+    except NotASession:
+        return None
+    except OSError as error:
+        raise ReadError(source.path, str(error.strerror)) from None
+
+
+def open_snapshot(source: Source) -> Snapshot | None:
+    """As `open_file`, for any source. An absent file is an empty session."""
+    if file_size(source) is not None:
+        return open_file(source)
+    return Snapshot(os.devnull) if _is_absent(source.path) else None
+
+
+def is_session_file(source: Source) -> bool:
+    if (snapshot := open_snapshot(source)) is not None:
+        snapshot.close()
+    return snapshot is not None
+
+
+def header(source: Source) -> Header:
+    if (snapshot := open_snapshot(source)) is None:
+        return {}
+    with snapshot:
+        return snapshot.header
+
+
+def header_text(source: Source, name: str) -> str | None:
+    return value if isinstance(value := header(source).get(name), str) else None
+
+
+def exists(source: Source) -> bool:
+    return not _is_absent(source.path) and not header(source).get("deleted")
+
+
+def title(source: Source) -> str | None:
+    """A title taken from the first prompt is never stored, so it can't outlive that prompt."""
+    if (stored := header_text(source, "title")) or not is_session_file(source):
+        return stored
+    first = next(messages(source, lambda not_this_title: None), None)
+    return (preview(first.prompt, _TITLE_WIDTH) or None) if first else None
+
+
+def messages(
+    source: Source, on_error: OnError, *, start_id: int = 0, end_id: int | None = None, reverse: bool = False
+) -> Iterator[Message]:
+    if (snapshot := open_snapshot(source)) is None:
+        found = foreign(source, on_error, start_id=start_id, reverse=reverse)
+        yield from (message for message, _ in found if end_id is None or message.id <= end_id)
+        return
+    with snapshot:
+        read = snapshot.records_backward if reverse else snapshot.records
+        for _, record in read(
+            on_error, snapshot.seek(start_id), None if end_id is None else snapshot.seek_past(end_id)
+        ):
+            yield Message(source.name, record)
+
+
+def get(source: Source, id: int, on_error: OnError) -> Message:
+    errors: list[ReadError] = []
+    message = next(messages(source, errors.append, start_id=id, end_id=id), None)
+    for error in errors:
+        on_error(error)
+    if message:
+        return message
+    if errors:
+        raise ReadError(source.path, f"message {id} can't be found, and may be a damaged line", errors[-1].line)
+    raise NoMessageError(f"no message {source.name}:{id}")
+
+
+def foreign(
+    source: Source, on_error: OnError, *, start_id: int = 0, reverse: bool = False
+) -> Iterator[tuple[Message, int | None]]:
+    """The messages of a read-only session, each with its line where the file has a record a line."""
+    found = (item for item in _foreign(source, on_error) if item[0].id >= start_id)
+    if not reverse:
+        return found
+    from llmhist.spool import sorted_on_disk
+
+    return sorted_on_disk(((0, item) for item in found), reverse=True)
+
+
+def entry_fields(conversation: "Conversation", entry: "Entry") -> Record:
+    """The stored form, without id or origin key, of a message from another tool."""
+    origin = {"source": conversation.source, "conversation": conversation.id} | (
+        {"branch": True} if entry.branch else {}
+    )
+    optional = {"model": entry.model, "usage": entry.usage, "origin": origin}
+    fields = {"timestamp": format_timestamp(entry.timestamp), "prompt": entry.prompt, "response": entry.response}
+    return fields | {name: value for name, value in optional.items() if value}
+
+
+def _foreign(source: Source, on_error: OnError) -> Iterator[tuple[Message, int | None]]:
+    from llmhist import importers
+
+    count = 0
+    for conversation in importers.read(source.path, keys=False, on_error=on_error):
+        for entry in conversation.entries:
+            count += 1
+            record = entry.record or entry_fields(conversation, entry)
+            own_id, own_session = record.pop("id", None), record.pop("session", None)
+            record.pop("matches", None)
+            if type(record.get("timestamp")) is not str:
+                record["timestamp"] = format_timestamp(entry.timestamp)
+            record = {"id": _whole_number(own_id, count), **record}
+            yield Message(own_session if own_session and type(own_session) is str else source.name, record), entry.line
+
+
+def _whole_number(value: object, default: int) -> int:
+    if type(value) is str and value.isascii() and value.isdigit() and len(value) < 19:
+        return int(value)
+    return value if type(value) is int and value >= 0 else default
+
+
+def _is_absent(path: str) -> bool:
+    """Only a missing file counts: a broken link or a closed folder hides messages, and reading it names the fault."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError) and path != STDIN
+    return False

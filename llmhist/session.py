@@ -1,0 +1,257 @@
+"""Session: the Python API for one conversation.
+
+What only some methods need is imported in them, since start-up is most of a short command's time.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from llmhist import reading, sources
+from llmhist.config import Config
+from llmhist.errors import InputError, OnError, ReadError, reporting
+from llmhist.message import Message, Side
+from llmhist.sources import Source, StrPath
+
+if TYPE_CHECKING:
+    from llmhist.cursor import Cursor
+    from llmhist.exporting import ExportFormat
+    from llmhist.filters import When
+    from llmhist.store.state import Position, UnsentFile
+
+
+class Session:
+    """One conversation, stored as one JSON-lines file, or any other readable file as a read-only session.
+
+    A session that doesn't exist yet is empty, and its first message creates it. A damaged line goes to `on_error`;
+    without one, a read raises ReadError after it has served the other messages.
+    """
+
+    def __init__(self, path: StrPath, *, on_error: OnError | None = None) -> None:
+        config = Config()
+        self._bind(sources.at_path(config, os.fspath(path)), config, on_error)
+
+    @classmethod
+    def _at(cls, source: Source, config: Config, on_error: OnError | None) -> Session:
+        session = cls.__new__(cls)
+        session._bind(source, config, on_error)
+        return session
+
+    def _bind(self, source: Source, config: Config, on_error: OnError | None) -> None:
+        self._source = source
+        self._config = config
+        self._on_error = on_error
+        self._position: Position | None = None
+        self._history_size: int | None = None
+
+    def __repr__(self) -> str:
+        return f"<Session {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return self._source.name
+
+    @property
+    def path(self) -> Path:
+        return Path(self._source.path)
+
+    @property
+    def exists(self) -> bool:
+        return reading.exists(self._source)
+
+    @property
+    def title(self) -> str | None:
+        """The title that an import gave it, else the start of its first prompt."""
+        return reading.title(self._source)
+
+    @property
+    def system(self) -> str | None:
+        return reading.header_text(self._source, "system")
+
+    @property
+    def message_count(self) -> int:
+        return sum(1 for _ in self)
+
+    @property
+    def history_size(self) -> int | None:
+        """If set, this object trims the session to so many messages after each one that it stores."""
+        return self._history_size
+
+    @history_size.setter
+    def history_size(self, size: int | None) -> None:
+        if size is not None and size < 1:
+            raise InputError("history_size is at least 1, or None")
+        self._history_size = size
+
+    def __iter__(self) -> Iterator[Message]:
+        return self.messages()
+
+    def messages(
+        self,
+        *,
+        start_id: int = 0,
+        end_id: int | None = None,
+        last: int | None = None,
+        reverse: bool = False,
+        model: str | None = None,
+        since: When = None,
+        until: When = None,
+    ) -> Iterator[Message]:
+        """The messages from `start_id` to `end_id`, oldest first; with `last`, only the newest so many of those."""
+        from llmhist.filters import Filter
+
+        if last is not None and last < 0:
+            raise InputError("last can't be negative")
+        wanted = Filter(model, since, until)
+        with reporting(self._on_error) as on_error:
+            backward = reverse or last is not None
+            found = reading.messages(self._source, on_error, start_id=start_id, end_id=end_id, reverse=backward)
+            chosen = islice(filter(wanted.admits, found) if wanted else found, last)
+            yield from chosen if backward == reverse else reversed(list(chosen))
+
+    def get_message(self, id: int) -> Message:
+        """The message with this id, or NoMessageError."""
+        with reporting(self._on_error) as on_error:
+            return reading.get(self._source, id, on_error)
+
+    def get_first_message(self) -> Message | None:
+        """The oldest message, or None. It starts this object's walk."""
+        from llmhist.store.state import Position
+
+        self._position = Position()
+        return self.get_next_message()
+
+    def get_next_message(self) -> Message | None:
+        """The next message of the walk, or None at the end. A later call gives what has been added since."""
+        from llmhist.cursor import following
+
+        if self._position is None:
+            raise InputError("call get_first_message() before get_next_message()")
+        with reporting(self._on_error) as on_error:
+            message, self._position = following(self._source, self._position, on_error)
+        return message
+
+    def cursor(self, name: str = "default") -> Cursor:
+        """A position that is kept on disk, as `llmhist next` uses."""
+        from llmhist.cursor import Cursor
+        from llmhist.store.state import CursorFile
+
+        file = CursorFile(sources.state_folder(self._config, self._source), sources.checked_name(name, "cursor"))
+        return Cursor(self._source, file, self._on_error)
+
+    def find_message(
+        self,
+        pattern: str,
+        *,
+        start_id: int = 0,
+        side: Side = "both",
+        literal: bool = False,
+        regex: bool = False,
+        extended: bool = False,
+        ignore_case: bool = False,
+    ) -> Message | None:
+        """The first message from `start_id` on that the pattern matches, or None."""
+        from llmhist.filters import Filter
+        from llmhist.pattern.matcher import Matcher, choose_mode
+        from llmhist.query import Query
+        from llmhist.search import Search
+
+        query = Query(
+            [Matcher(pattern, choose_mode(literal=literal, regex=regex, extended=extended), ignore_case)], side
+        )
+        hit = next(Search([self._source], query, Filter(), start_id=start_id, on_error=self._on_error), None)
+        return hit.message if hit else None
+
+    def append(self, prompt: str, response: str, *, model: str | None = None) -> Message:
+        """Store an exchange made elsewhere."""
+        from llmhist.sending import store
+
+        message = store(self._source, prompt, response, {"model": model}, self._report)
+        self._trim_to_size()
+        return message
+
+    def send(
+        self,
+        prompt: str | None = None,
+        *,
+        retry: bool = False,
+        model: str | None = None,
+        base_url: str | None = None,
+        system: str | None = None,
+        context: int | None = None,
+        new: bool = False,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        timeout: float | None = None,
+        stream: bool = True,
+        on_text: Callable[[str], None] = lambda text: None,
+        on_note: Callable[[str], None] = lambda note: None,
+        on_progress: Callable[[str, int, int | None], None] = lambda label, done, total: None,
+        on_stored: Callable[[Message], None] = lambda message: None,
+    ) -> Message:
+        """Ask a model and store the message. Options left as None come from the environment and config.toml.
+
+        If the response breaks off, the part received is stored and given to `on_stored` before the exception goes on.
+        If none arrives, the prompt is kept for `send(retry=True)`.
+        """
+        from llmhist.providers import Reply
+        from llmhist.sending import Sending, draft_of
+
+        unsent = self._unsent()
+        draft = draft_of(prompt, unsent, retry=retry, new=new, system=system)
+        sending = Sending(self._source, unsent, draft, Reply(on_text, on_note, on_progress), self._report, on_stored)
+        overrides = {"context": context, "temperature": temperature, "max_tokens": max_tokens, "timeout": timeout}
+        message = sending.run(self._config, model, base_url, overrides, stream=stream)
+        self._trim_to_size()
+        return message
+
+    def trim(self, *, keep: int, dry_run: bool = False) -> int:
+        """Drop all but the newest `keep` messages, and return how many were dropped."""
+        from llmhist.editing import removal
+
+        with reporting(self._on_error) as on_error:
+            return removal.trim(self._source, keep, on_error, dry_run=dry_run)
+
+    def delete(self, *ids: int, dry_run: bool = False) -> list[Message]:
+        """Drop these messages, and return them. If one doesn't exist, none is dropped."""
+        from llmhist.editing import removal
+
+        with reporting(self._on_error) as on_error:
+            return removal.delete(self._source, self._unsent(), ids, on_error, dry_run=dry_run)
+
+    def delete_session(self) -> None:
+        """Drop every message, the title and the system prompt. The ids stay used."""
+        from llmhist.editing import removal
+
+        if not self.exists:
+            raise sources.not_found(self._source)
+        removal.delete_session(self._source, self._unsent(), lambda dropped_with_the_rest: None)
+
+    def export(
+        self, format: ExportFormat = "markdown", *, model: str | None = None, since: When = None, until: When = None
+    ) -> Iterator[str]:
+        """The session as `markdown`, `jsonl` or `openai` messages, in pieces to be written one after another."""
+        from llmhist.exporting import export
+
+        title = reading.header_text(self._source, "title") or self.name
+        return export(format, self.messages(model=model, since=since, until=until), title, self.system)
+
+    def _trim_to_size(self) -> None:
+        if self._history_size is not None:
+            from llmhist.editing import removal
+
+            removal.trim(self._source, self._history_size, self._report, dry_run=False)
+
+    def _report(self, error: ReadError) -> None:
+        """Damage elsewhere in the file doesn't make a stored message a failure."""
+        if self._on_error:
+            self._on_error(error)
+
+    def _unsent(self) -> UnsentFile:
+        from llmhist.store.state import UnsentFile
+
+        return UnsentFile(sources.state_folder(self._config, self._source))
