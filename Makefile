@@ -1,0 +1,31 @@
+# Needs only Python 3.11+ and make. Each target builds the virtual environment that it needs.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+CORPUS ?= ../shared/data/corpus.jsonl.xz
+
+.PHONY: demo test lint generate bench install
+
+demo: install
+	@PATH="$(abspath $(BIN)):$$PATH" sh docs/demo/run.sh
+
+test: install
+	$(BIN)/pytest -n auto --dist loadgroup
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m tests.bench $(CORPUS) $(ONLY)
+
+# An installed wheel has its bytecode. A checkout gets it here, even where Python is told not to write any.
+install: $(VENV)/installed
+	@$(BIN)/python -m compileall -q llmhist
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[dev,local]'
+	@touch $@

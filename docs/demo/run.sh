@@ -1,0 +1,33 @@
+#!/bin/sh
+# A tour of llmhist on an example session, in a scratch history. `make demo` runs it.
+set -eu
+here=$(cd "$(dirname "$0")" && pwd)
+LLMHIST_HOME=$(mktemp -d)
+export LLMHIST_HOME
+trap 'rm -rf "$LLMHIST_HOME"' EXIT
+unset LLMHIST_SESSION LLMHIST_MODEL LLMHIST_BASE_URL
+
+mkdir "$LLMHIST_HOME/sessions"
+cp "$here/work.jsonl" "$LLMHIST_HOME/sessions/"
+# The model is kept in the checkout, so that only the first run downloads it.
+mkdir -p "$here/../../.tools/demo-cache"
+ln -s "$here/../../.tools/demo-cache" "$LLMHIST_HOME/cache"
+
+show() {
+    printf '\n# %s\n$ %s\n' "$1" "$2"
+    eval "$2" </dev/null
+}
+
+show 'List a session.' 'llmhist list -s work --no-pager'
+show 'Search every session, with a regex.' "llmhist find '\\d+ ms'"
+show 'Or for exactly this text.' "llmhist find --literal 'a[0]'"
+show 'Read a message.' 'llmhist show work:1 --no-pager'
+show 'Take only its code.' 'llmhist show work:5 --code'
+show 'Walk the session; the position is saved.' "llmhist next -s work --format '{ref} {prompt}'"
+show 'And on.' "llmhist next -s work --format '{ref} {prompt}'"
+show 'Gate a CI job on it.' 'llmhist check -s work --secrets --complete'
+show 'Ask the embedded model. It needs no key or server.' "llmhist send --temperature 0 'What is the capital of France?'" || {
+    echo 'The embedded model did not answer; its first use needs a network, to download it.' >&2
+    exit 1
+}
+show 'Find its answer.' 'llmhist find --response Paris'

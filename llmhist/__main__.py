@@ -1,0 +1,3 @@
+from llmhist.cli.app import main
+
+main()

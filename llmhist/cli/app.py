@@ -1,0 +1,84 @@
+"""The command line. Each command is a module that has `command`, `EXAMPLES` and `STATUSES`."""
+
+import gc
+import sys
+from collections.abc import Iterable
+from importlib import import_module
+from types import ModuleType
+from typing import Annotated
+
+import typer
+
+from llmhist import __version__
+from llmhist.cli import output, status
+
+PANELS = {
+    "Talk": ("send", "append"),
+    "Read and search": ("find", "show", "list", "next", "sessions", "stats"),
+    "Move chats in and out": ("import", "export"),
+    "Check and clean": ("check", "redact", "delete", "trim", "doctor"),
+}
+COMMANDS = {name: panel for panel, names in PANELS.items() for name in names}
+EXAMPLES = {
+    'llmhist send "Why is the sky blue?"': "Ask a model, and store the message.",
+    "llmhist import": "Import the chats of Claude Code, Codex, Gemini CLI and llm.",
+    "llmhist find -i 'rayleigh scattering'": "Search every session.",
+    "llmhist show default:1": "Read a whole message.",
+}
+STATUSES = {
+    0: "done, found or passed",
+    1: "nothing found, no such message, or a failed check",
+    2: "an error",
+    130: "Ctrl-C",
+    143: "SIGTERM",
+}
+
+
+def main() -> None:
+    output.prepare_streams()
+    # What has been imported lives until the end, so collecting it, above all at exit, is time lost.
+    gc.freeze()
+    named = [name for name in sys.argv[1:2] if name in COMMANDS]
+    # Typer inspects every command that it is given, on every run.
+    build(named or COMMANDS)(prog_name="llmhist")
+
+
+def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(epilog=_epilog(EXAMPLES, STATUSES))(_root)
+    for name in names:
+        module = command_module(name)
+        epilog = _epilog(module.EXAMPLES, module.STATUSES)
+        app.command(name, epilog=epilog, rich_help_panel=COMMANDS[name])(status.guarded(module.command))
+    return app
+
+
+def command_module(name: str) -> ModuleType:
+    return import_module(f"llmhist.cli.commands.{'import_' if name == 'import' else name}")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"llmhist {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Send prompts to language models, then list, walk, search and check what was said."""
+
+
+def _epilog(examples: dict[str, str], statuses: dict[int, str]) -> str:
+    lines = ["Examples:"]
+    for example, purpose in examples.items():
+        lines += [f"  # {purpose}", f"  {example}"]
+    lines += ["", "Exit status:", *(f"  {code:<4}{meaning}" for code, meaning in statuses.items())]
+    return "\n".join(lines).replace("[", r"\[")

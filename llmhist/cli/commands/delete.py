@@ -1,0 +1,83 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from llmhist import History, InputError, NotFoundError, Session
+from llmhist.cli import asking, options, output, refs, status
+from llmhist.cli.printers.plain import write_columns
+from llmhist.text import plural, preview
+
+EXAMPLES = {
+    "llmhist delete work:7 work:10-12": "Remove four messages.",
+    "llmhist delete --whole-session scratch --yes": "Remove a session without being asked.",
+}
+STATUSES = {
+    0: "done",
+    1: "no such message; nothing was removed",
+    2: "an error, a line that can't be read, or no consent",
+}
+
+
+def command(
+    wanted: Annotated[
+        list[str] | None, Argument(metavar="[REF]...", help="ID, SESSION:ID, or a range such as work:5-9.")
+    ] = None,
+    session: options.Session = None,
+    whole_session: Annotated[
+        str | None,
+        Option(
+            "--whole-session",
+            metavar="SESSION",
+            help="Remove this session with all its messages.",
+            rich_help_panel=options.SCOPE,
+        ),
+    ] = None,
+    dry_run: options.DryRun = False,
+    yes: options.Yes = False,
+) -> int:
+    """Remove messages, or a whole session.
+
+    Their ids are never used again, and a later import doesn't bring them back.
+    """
+    if bool(wanted) == (whole_session is not None):
+        raise InputError("give either the refs of messages, or --whole-session NAME")
+    history = status.open_history()
+    if whole_session is not None:
+        _delete_session(
+            History(on_error=status.mention).session(whole_session, must_exist=True), yes=yes, dry_run=dry_run
+        )
+        return status.OK
+    doomed = _ids_by_session([refs.parse(history, ref, session) for ref in wanted or ()])
+    messages = [message for owner, ids in doomed for message in owner.delete(*ids, dry_run=True)]
+    with output.optional():
+        for message in messages:
+            write_columns(str(message.ref), _shown(message.prompt), _shown(message.response))
+    if asking.confirmed(f"Remove {plural(len(messages), 'message')} for good?", yes=yes, dry_run=dry_run):
+        output.note(f"removed {plural(sum(len(owner.delete(*ids)) for owner, ids in doomed), 'message')}")
+    return status.OK
+
+
+def _delete_session(session: Session, *, yes: bool, dry_run: bool) -> None:
+    if not session.exists:
+        raise NotFoundError(f"no session `{session.name}`")
+    session.delete(dry_run=True)  # A read-only session is refused before anyone is asked.
+    with output.optional():
+        output.write_text(f"{session.name}: the whole session, {plural(session.message_count, 'message')}\n")
+    if asking.confirmed("Remove it for good?", yes=yes, dry_run=dry_run):
+        session.delete_session()
+        output.note(f"removed the session {session.name}")
+
+
+def _ids_by_session(ranges: list[refs.Range]) -> list[tuple[Session, set[int]]]:
+    by_path: dict[object, tuple[Session, set[int]]] = {}
+    for each in ranges:
+        _, ids = by_path.setdefault(each.session.path.resolve(), (each.session, set()))
+        ids.update(message.id for message in each.messages())
+    return list(by_path.values())
+
+
+def _shown(text: str) -> str:
+    """A message is often deleted for the secret in it, which shouldn't land in a log on the way out."""
+    from llmhist.checks.secrets import mask_secrets
+
+    return preview(mask_secrets(text), 50)

@@ -1,0 +1,37 @@
+from typing import Annotated
+
+from typer import Option
+
+from llmhist import History, ReadError
+from llmhist.cli import options, output, status
+from llmhist.text import plural
+
+EXAMPLES = {
+    "llmhist doctor": "Verify everything, and see where it is kept.",
+    "llmhist doctor --repair": "Move damaged lines to a side file.",
+}
+STATUSES = {0: "all is well, or has been repaired", 2: "something is wrong"}
+
+
+def command(
+    sessions: options.Sessions = None,
+    repair: Annotated[
+        bool, Option("--repair", help="Move damaged lines to SESSION.jsonl.damaged. Nothing is thrown away.")
+    ] = False,
+) -> int:
+    """Verify the configuration and every line of every session, and print the folders and model in use."""
+    diagnosis = History().doctor(sessions=sessions or (), repair=repair)
+    for error in diagnosis.errors:
+        status.report(error)
+    facts = {name: f"{path}{'' if path.exists() else ' (not there yet)'}" for name, path in diagnosis.paths.items()}
+    facts["model"] = (
+        f"{diagnosis.model} ({diagnosis.address})" if diagnosis.model else "none; see `llmhist send --help`"
+    )
+    facts["history"] = f"{plural(diagnosis.message_count, 'message')} in {plural(diagnosis.session_count, 'session')}"
+    facts["problems"] = str(len(diagnosis.errors) or "none")
+    output.write_text("".join(f"{name:<10}{fact}\n" for name, fact in facts.items()))
+    for side_file, count in diagnosis.moved.items():
+        output.note(f"moved {plural(count, 'line')} to {side_file}")
+    if not repair and any(isinstance(error, ReadError) and error.line for error in diagnosis.errors):
+        output.note("`llmhist doctor --repair` moves damaged lines to a side file")
+    return status.OK

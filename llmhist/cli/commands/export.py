@@ -1,0 +1,29 @@
+from typing import Annotated, Literal
+
+from typer import Option
+
+from llmhist.cli import options, output, status
+
+EXAMPLES = {
+    "llmhist export -s work > work.md": "A session as a Markdown document.",
+    "llmhist export -s work --to jsonl > work-copy.jsonl": "Every field, in a form that `import` reads back.",
+    "llmhist export --to openai --since 7d": "The last week as OpenAI-style messages.",
+}
+STATUSES = {0: "done", 2: "an error, or a line that can't be read"}
+
+
+def command(
+    session: options.Session = None,
+    to: Annotated[
+        Literal["markdown", "jsonl", "openai"],
+        Option("--to", "--format", help="The form to print.", rich_help_panel=options.OUTPUT),
+    ] = "markdown",
+    model: options.Model = None,
+    since: options.Since = None,
+    until: options.Until = None,
+) -> int:
+    """Print a session as Markdown, JSON lines or OpenAI-style messages."""
+    current = status.open_history().session(session, must_exist=True)
+    for piece in current.export(to, model=model, since=since, until=until):
+        output.write_text(piece)
+    return status.OK

@@ -1,0 +1,49 @@
+from typing import Annotated
+
+from typer import Option
+
+from llmhist.cli import options, output, status
+from llmhist.cli.options import FILTERS, OUTPUT
+from llmhist.cli.printers import choice
+
+EXAMPLES = {
+    "llmhist list --last 10": "The ten newest messages of the current session.",
+    "llmhist list -s work --since yesterday": "What was said in `work` since yesterday.",
+    "llmhist list --json | jq -r .prompt": "Every prompt, whole.",
+}
+STATUSES = {0: "done, also for an empty session", 2: "an error, or a line that can't be read"}
+
+
+def command(
+    session: options.Session = None,
+    last: Annotated[
+        int | None, Option("--last", min=0, metavar="N", help="Only the newest N messages.", rich_help_panel=FILTERS)
+    ] = None,
+    model: options.Model = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    reverse: options.Reverse = False,
+    count: Annotated[
+        bool, Option("-c", "--count", help="Print only the number of messages.", rich_help_panel=OUTPUT)
+    ] = False,
+    json: options.Json = False,
+    refs: options.Refs = False,
+    template: options.Format = None,
+    color: options.Color = "auto",
+    no_pager: options.NoPager = False,
+) -> int:
+    """List a session's messages, oldest first."""
+    printer = choice.for_scripts(json and not count, refs, template, {"--count": count})
+    history = status.open_history()
+    current = history.session(session, must_exist=True)
+    messages = current.messages(last=last, reverse=reverse, model=model, since=since, until=until)
+    if count:
+        output.write(f"{sum(1 for _ in messages)}\n")
+        return status.OK
+    with choice.printing(printer, history, color, paged=not no_pager) as printer:
+        message = None
+        for message in messages:
+            printer.row(message)
+        if message is None and not output.note_if_empty(history):
+            printer.summary(f"No messages in {current.name}; `llmhist sessions` lists every session")
+    return status.OK

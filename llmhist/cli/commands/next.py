@@ -1,0 +1,81 @@
+from contextlib import AbstractContextManager, nullcontext
+from typing import Annotated
+
+from typer import Option
+
+from llmhist import InputError, Message
+from llmhist.cli import options, output, status
+from llmhist.cli.printers import choice
+
+_POSITION = "Position"
+EXAMPLES = {
+    "llmhist next --first": "Rewind, and print the oldest message.",
+    "llmhist next": "Print the one after it.",
+    "while llmhist next --cursor job --json; do :; done": "Print each message that this cursor hasn't given yet.",
+}
+STATUSES = {
+    0: "a message was printed",
+    1: "there is no next message",
+    2: "an error, or a line that can't be read",
+    141: "stdout was closed, so the cursor did not move",
+}
+
+
+def command(
+    session: options.Session = None,
+    prompt: options.Prompt = False,
+    response: options.Response = False,
+    cursor: Annotated[
+        str,
+        Option(
+            "--cursor",
+            metavar="NAME",
+            help="Keep a position of this name, apart from others.",
+            rich_help_panel=_POSITION,
+        ),
+    ] = "default",
+    first: Annotated[
+        bool, Option("--first", help="Rewind, and give the oldest message.", rich_help_panel=_POSITION)
+    ] = False,
+    reset: Annotated[bool, Option("--reset", help="Rewind, and print nothing.", rich_help_panel=_POSITION)] = False,
+    peek: Annotated[bool, Option("--peek", help="Don't move the cursor.", rich_help_panel=_POSITION)] = False,
+    after: Annotated[
+        int | None,
+        Option(
+            "--after",
+            min=0,
+            metavar="ID",
+            help="Give the message after this id; no cursor is used.",
+            rich_help_panel=_POSITION,
+        ),
+    ] = None,
+    json: options.Json = False,
+    refs: options.Refs = False,
+    template: options.Format = None,
+    color: options.Color = "auto",
+) -> int:
+    """Print the message after the saved cursor, then move the cursor.
+
+    Messages come oldest first. Past the end nothing is printed, and a later call gives what has been added since.
+    """
+    if first + reset + (after is not None) > 1 or (reset and peek):
+        raise InputError("choose one of --first, --reset and --after; --peek goes with any but --reset")
+    printer = choice.for_scripts(json, refs, template)
+    history = status.open_history()
+    current = history.session(session, must_exist=True)
+    if reset:
+        current.cursor(cursor).reset()
+        return status.OK
+    taking: AbstractContextManager[Message | None]
+    if after is not None or (first and peek):
+        taking = nullcontext(next(current.messages(start_id=0 if after is None else after + 1), None))
+    else:
+        taking = nullcontext(current.cursor(cursor).peek()) if peek else current.cursor(cursor).take(first=first)
+    try:
+        with taking as message, choice.printing(printer, history, color) as printer:
+            if message:
+                printer.whole(message, options.side(prompt, response))
+    except output.ClosedPipe:
+        # Success would make `while llmhist next` spin for ever on the same message.
+        return status.CLOSED_PIPE
+    return status.OK if message else status.NOTHING

@@ -1,0 +1,77 @@
+import sys
+from functools import partial
+from getpass import getpass
+from typing import Annotated
+
+from typer import Argument, Option
+
+from llmhist.cli import asking, options, output, status
+from llmhist.cli.printers.plain import write_columns
+from llmhist.pattern.matcher import choose_mode
+from llmhist.text import plural
+
+EXAMPLES = {
+    "llmhist redact --secrets --dry-run": "See which well-known tokens would be masked.",
+    "llmhist redact -": "Type or paste the text, which stays out of the shell's history.",
+    r"llmhist redact -E '\d{4}( \d{4}){3}' -s work --yes": "Mask by regex, in one session.",
+}
+STATUSES = {
+    0: "the text was masked",
+    1: "it was found nowhere",
+    2: "an error, a line that can't be read, or no consent",
+}
+
+
+def command(
+    text: Annotated[
+        str | None,
+        Argument(
+            metavar="[TEXT]",
+            help="The text to mask, or - to read it from stdin. With --secrets, this is a path.",
+        ),
+    ] = None,
+    paths: Annotated[
+        list[str] | None, Argument(metavar="[PATH]...", help="Session files or folders, in place of the history.")
+    ] = None,
+    sessions: options.Sessions = None,
+    secrets: Annotated[
+        bool, Option("--secrets", help="Mask well-known tokens and private keys.", rich_help_panel=options.PATTERNS)
+    ] = False,
+    ignore_case: options.IgnoreCase = False,
+    literal: options.Literal_ = False,
+    regex: options.Regex = False,
+    extended: options.Extended = False,
+    dry_run: options.DryRun = False,
+    yes: options.Yes = False,
+) -> int:
+    """Replace text with a mask in every session, keeping ids.
+
+    TEXT is plain text unless --regex or -E is given. Titles, system prompts, damaged lines, side files and prompts
+    kept for --retry are covered too, and a later import doesn't bring the text back.
+    """
+    choose_mode(literal=literal, regex=regex, extended=extended)
+    if secrets and text is not None:
+        paths = [text, *(paths or ())]
+        text = None
+    if text == "-":
+        text = getpass("Text to redact (not shown): ") if sys.stdin.isatty() else asking.read_stdin().rstrip("\r\n")
+    redact = partial(
+        status.open_history().redact,
+        text,
+        secrets=secrets,
+        regex=regex,
+        extended=extended,
+        ignore_case=ignore_case,
+        sessions=sessions or (),
+        paths=paths or (),
+    )
+    planned = redact(dry_run=True)
+    if not planned:
+        output.note("nothing to redact: it was found nowhere")
+        return status.NOTHING
+    with output.optional():
+        for each in planned:
+            write_columns(str(each.ref or f"{each.session} ({each.place})"), each.snippet or "")
+    if asking.confirmed(f"Change {plural(len(planned), 'place')} for good?", yes=yes, dry_run=dry_run):
+        output.note(f"redacted in {plural(len(redact()), 'place')}")
+    return status.OK

@@ -1,0 +1,42 @@
+from llmhist.cli import options, output, status
+from llmhist.cli.printers import choice
+from llmhist.cli.printers.plain import write_columns, write_json
+
+EXAMPLES = {
+    "llmhist stats": "Chart the whole history.",
+    "llmhist stats --since 30d --json | jq 'select(.group == \"model\")'": "The last thirty days' use of each model.",
+}
+STATUSES = {0: "done, also for an empty history", 2: "an error, or a line that can't be read"}
+
+
+def command(
+    paths: options.Paths = None,
+    sessions: options.Sessions = None,
+    model: options.Model = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    json: options.Json = False,
+    color: options.Color = "auto",
+) -> int:
+    """Count messages and tokens by month, model and source.
+
+    Tokens count only where the server or the imported file gave them.
+    """
+    history = status.open_history()
+    rows = history.stats(sessions=sessions or (), paths=paths or (), model=model, since=since, until=until)
+    if not rows and not output.note_if_empty(history) and output.on_terminal():
+        output.note("no messages to count")
+    if rows and choice.is_for_people(color) and not json:
+        from llmhist.cli.printers.overview import print_charts
+        from llmhist.cli.printers.terminal import open_console
+
+        with open_console(color) as console:
+            print_charts(console, rows)
+        return status.OK
+    for row in rows:
+        counts = {"messages": row.message_count, "input_tokens": row.input_tokens, "output_tokens": row.output_tokens}
+        if json:
+            write_json({"group": row.group, "key": row.key, **counts})
+        else:
+            write_columns(row.group, row.key or "", *map(str, counts.values()))
+    return status.OK

@@ -1,0 +1,75 @@
+"""Data to stdout; notes and errors to stderr."""
+
+import io
+import os
+import sys
+from contextlib import AbstractContextManager, suppress
+
+from llmhist import History, WriteError
+from llmhist.cli.printers.safe import safe
+
+
+class ClosedPipe(Exception):
+    """The reader has gone, as `head` does."""
+
+
+def prepare_streams() -> None:
+    """Sessions are UTF-8, and so is what is printed from them, whatever the locale."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
+
+
+def on_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+def write(text: str) -> None:
+    """Write at once, so that results stream and stay in order with notes."""
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        # What is still buffered would fail again at exit, with a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise ClosedPipe from None
+        raise WriteError(f"can't write the output: {error.strerror}") from None
+
+
+def write_text(text: str) -> None:
+    """Write stored text: exactly in a pipe, and so that it can't act on a terminal."""
+    write(safe(text) if on_terminal() else text)
+
+
+def optional() -> AbstractContextManager[None]:
+    """For output that isn't the command's job: with the reader gone, the job is still done, and its status stands."""
+    return suppress(ClosedPipe)
+
+
+def with_newline(text: str) -> str:
+    return text if text.endswith("\n") else text + "\n"
+
+
+def note(text: str) -> None:
+    remark(f"llmhist: {text}")
+
+
+def note_if_empty(history: History) -> bool:
+    """Tell a person with an empty history how to start."""
+    empty = (on_terminal() or sys.stderr.isatty()) and history.is_empty
+    if empty:
+        note('the history is empty; start with `llmhist send "Hello"`, or bring in past chats with `llmhist import`')
+    return empty
+
+
+def remark(text: str) -> None:
+    """A line for the person at the keyboard. That nobody is listening is no failure."""
+    try:
+        print(safe(text), file=sys.stderr, flush=True)
+    except OSError:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())

@@ -1,0 +1,102 @@
+"""A response as it arrives: Markdown on a terminal, plain text in a pipe, or nothing until the message is stored."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from llmhist import Message, WriteError
+from llmhist.cli import output
+from llmhist.cli.options import ColorChoice
+from llmhist.cli.printers.plain import Printer, one_line, write_json
+
+if TYPE_CHECKING:
+    from llmhist.cli.printers.stream import MarkdownStream
+
+_STATUS_NOTES = {
+    "truncated": "the response reached the length limit, and is stored as {ref}, marked truncated; see --max-tokens",
+    "interrupted": "the part received is stored as {ref}, marked interrupted",
+}
+
+
+class Display:
+    """Nothing that goes wrong with the output stops the response from being received and stored."""
+
+    def __init__(self, printer: Printer | None, stream: "MarkdownStream | None") -> None:
+        self._printer = printer
+        self._stream = stream
+        self._pieces: list[str] = []
+        self._message: Message | None = None
+        self._stage = ""
+        self._failure: WriteError | None = None
+
+    def write(self, text: str) -> None:
+        self._pieces.append(text)
+        if self._stream:
+            self._stream.write(text)
+        elif not self._printer:
+            self._write(text)
+
+    def note(self, text: str) -> None:
+        (self._stream.note if self._stream else output.note)(text)
+
+    def progress(self, label: str, done: int, total: int | None) -> None:
+        if self._stream:
+            self._stream.progress(label, done, total)
+        elif label != self._stage:
+            self._stage = label
+            output.note(label)
+
+    def stored(self, message: Message) -> None:
+        self._message = message
+
+    def finish(self, color: ColorChoice) -> None:
+        text, message = "".join(self._pieces), self._message
+        if self._printer and message:
+            with suppress(output.ClosedPipe):
+                self._printer.row(message)
+        elif self._printer and text:
+            # It could not be stored, so this is its only copy.
+            with suppress(output.ClosedPipe):
+                write_json({"id": None, "response": text})
+        elif text and not self._stream and not text.endswith("\n"):
+            self._write("\n")
+        if message and message.status:
+            output.note(_STATUS_NOTES[message.status].format(ref=message.ref))
+        elif message and self._stream:
+            from rich.text import Text
+
+            from llmhist.cli.printers.terminal import make_console
+
+            with suppress(OSError):
+                make_console(color if sys.stderr.isatty() else "never", sys.stderr).print(
+                    Text(one_line(str(message.ref)), "dim")
+                )
+        if self._failure and message:
+            raise WriteError(f"{self._failure}; the message is stored as {message.ref}")
+
+    def _write(self, text: str) -> None:
+        try:
+            output.write(text)
+        except output.ClosedPipe:
+            pass
+        except WriteError as error:
+            self._failure = error
+
+
+@contextmanager
+def showing_reply(printer: Printer | None, color: ColorChoice) -> Iterator[Display]:
+    with ExitStack() as stack:
+        stream = _markdown_stream(color) if output.on_terminal() and not printer else None
+        display = Display(printer, stream)
+        stack.callback(display.finish, color)
+        if stream:
+            stack.enter_context(stream)
+        yield display
+
+
+def _markdown_stream(color: ColorChoice) -> "MarkdownStream":
+    from llmhist.cli.printers.stream import MarkdownStream
+    from llmhist.cli.printers.terminal import make_console
+
+    return MarkdownStream(make_console(color))

@@ -1,0 +1,37 @@
+"""Refs and ranges as they are typed."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from llmhist import History, InputError, Message, NoMessageError, Session
+
+_IDS = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
+
+
+class Range(NamedTuple):
+    session: Session
+    first: int
+    last: int
+
+    def messages(self) -> Iterator[Message]:
+        """At least one, or NoMessageError. Ids that are gone from within a range are no fault."""
+        if self.first == self.last:
+            yield self.session.get_message(self.first)
+            return
+        message = None
+        for message in self.session.messages(start_id=self.first, end_id=self.last):
+            yield message
+        if message is None:
+            raise NoMessageError(f"no messages in {self.session.name}:{self.first}-{self.last}")
+
+
+def parse(history: History, ref: str, current: str | None) -> Range:
+    """Read `SESSION:ID`, `ID`, or either with `-ID` after it."""
+    name, colon, ids = ref.rpartition(":")
+    if not (numbers := _IDS.fullmatch(ids)):
+        raise InputError(f"`{ref}` is not a ref; write ID, SESSION:ID or a range such as work:5-9")
+    first, last = int(numbers[1]), int(numbers[2] or numbers[1])
+    if last < first:
+        raise InputError(f"the range `{ref}` ends before it starts")
+    return Range(history.session(name if colon else current, must_exist=True), first, last)
