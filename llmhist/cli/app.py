@@ -5,16 +5,17 @@ import sys
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from llmhist import __version__
 from llmhist.cli import output, status
 
 PANELS = {
     "Talk": ("send", "append"),
-    "Read and search": ("find", "show", "list", "next", "sessions", "stats"),
+    "Read and search": ("find", "browse", "show", "list", "next", "sessions", "stats"),
     "Move chats in and out": ("import", "export"),
     "Check and clean": ("check", "redact", "delete", "trim", "doctor"),
 }
@@ -36,6 +37,10 @@ STATUSES = {
 
 def main() -> None:
     output.prepare_streams()
+    if sys.argv[1:2] == ["__names"]:
+        from llmhist.cli.names import print_names
+
+        sys.exit(print_names(sys.argv[2:]))
     # What has been imported lives until the end, so collecting it, above all at exit, is time lost.
     gc.freeze()
     named = [name for name in sys.argv[1:2] if name in COMMANDS]
@@ -45,16 +50,16 @@ def main() -> None:
 
 def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
+        cls=_Group,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
+        rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback(epilog=_epilog(EXAMPLES, STATUSES))(_root)
+    app.callback()(_root)
     for name in names:
-        module = command_module(name)
-        epilog = _epilog(module.EXAMPLES, module.STATUSES)
-        app.command(name, epilog=epilog, rich_help_panel=COMMANDS[name])(status.guarded(module.command))
+        app.command(name, cls=_Command)(status.guarded(command_module(name).command))
     return app
 
 
@@ -76,9 +81,15 @@ def _root(
     """Send prompts to language models, then list, walk, search and check what was said."""
 
 
-def _epilog(examples: dict[str, str], statuses: dict[int, str]) -> str:
-    lines = ["Examples:"]
-    for example, purpose in examples.items():
-        lines += [f"  # {purpose}", f"  {example}"]
-    lines += ["", "Exit status:", *(f"  {code:<4}{meaning}" for code, meaning in statuses.items())]
-    return "\n".join(lines).replace("[", r"\[")
+class _Command(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        from llmhist.cli import help, outline
+
+        formatter.write(help.render(outline.of_command(self)))
+
+
+class _Group(TyperGroup):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        from llmhist.cli import help, outline
+
+        formatter.write(help.render(outline.of_program()))
