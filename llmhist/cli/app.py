@@ -87,6 +87,11 @@ class _Command(TyperCommand):
 
         formatter.write(help.render(outline.of_command(self)))
 
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        from llmhist.cli import outline
+
+        return [outline.of_command(self).usage]
+
 
 class _Group(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:

@@ -1,0 +1,35 @@
+"""`llmhist __names sessions|providers`: what the completion scripts offer, a name a line.
+
+It runs at every Tab, so it reads no message, and never complains into the line that is being typed.
+"""
+
+from contextlib import suppress
+
+from llmhist import LlmhistError, reading, sources
+from llmhist.cli import output, status
+from llmhist.cli.printers.safe import safe
+from llmhist.config import Config
+from llmhist.providers import provider_names
+
+
+def print_names(arguments: list[str]) -> int:
+    try:
+        names = provider_names(Config()) if arguments == ["providers"] else _session_names(Config())
+    except LlmhistError:
+        return status.ERROR
+    with output.optional():
+        output.write("".join(f"{name}\n" for name in names if _can_be_typed(name)))
+    return status.OK
+
+
+def _session_names(config: Config) -> list[str]:
+    names = []
+    for source in sources.in_history(config):
+        with suppress(LlmhistError):
+            if reading.exists(source):
+                names.append(source.name)
+    return names
+
+
+def _can_be_typed(name: str) -> bool:
+    return name == safe(name) and "\n" not in name and "\t" not in name
