@@ -2,15 +2,26 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST ?= .tools/oldest
 CORPUS ?= ../shared/data/corpus.jsonl.xz
 
-.PHONY: demo test lint generate bench install
+.PHONY: demo test test-oldest lint generate bench install
 
 demo: install
 	@PATH="$(abspath $(BIN)):$$PATH" sh docs/demo/run.sh
 
 test: install
 	$(BIN)/pytest -n auto --dist loadgroup
+
+# The same tests, with each dependency at its lower bound.
+test-oldest: install
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --editable '.[local]'
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --editable '.[dev,local]'
+	$(OLDEST)/bin/pytest -n auto --dist loadgroup
+
+generate: install
+	$(BIN)/python -m llmhist.cli.generate
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,42 @@
+#compdef llmhist
+# llmhist's completion for zsh. `make generate` writes completions/_llmhist from template.zsh.
+
+# Takes the kind of name, then options for compadd.
+_llmhist_names() {
+    local -a names expl
+    names=(${(f)"$(command llmhist __names $1 2>/dev/null)"})
+    _wanted $1 expl ${1%s} compadd "${@[2,-1]}" -a names
+}
+
+_llmhist_sessions() {
+    if [[ $PREFIX == */* ]]; then _files; else _llmhist_names sessions; fi
+}
+
+_llmhist_refs() {
+    if [[ $PREFIX == */* ]]; then _files; else _llmhist_names sessions -S :; fi
+}
+
+_llmhist_providers() {
+    _llmhist_names providers -S :
+}
+
+_llmhist() {
+    local -a specs subcommands
+    local name curcontext=$curcontext
+    if ((CURRENT > 2)); then
+        name=$words[2]
+        curcontext=${curcontext%:*:*}:llmhist-$name:
+        shift words
+        ((CURRENT--))
+    fi
+    case $name in
+        # COMMANDS
+    esac
+    if [[ -z $name && $PREFIX != -* ]]; then
+        _describe -t commands command subcommands
+    else
+        _arguments -s -S : $specs
+    fi
+}
+
+_llmhist "$@"

@@ -1,0 +1,133 @@
+"""Real shells on a terminal: type a line with a Tab in it, press Enter, and see what arguments the program is given."""
+
+import os
+import pty
+import re
+import select
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from llmhist.cli import outline
+from llmhist.cli.generate import completions
+from tests.program import COMMAND, run, write_session
+
+SCRIPTS = Path(__file__).parents[2] / "completions"
+AWKWARD = ["my notes", 'it\'s "$(touch ran)" `touch ran`;&*!x', "back\\slash'", "team:red", "me@host=1", "日本語"]
+PROGRAM = f"""#!/bin/sh
+[ "$1" = __names ] && exec {shlex.join(COMMAND)} "$@"
+printf '<%s>' "$@"
+echo '<<end>>'
+"""
+SHELLS = {
+    "bash": (["--norc"], f"source {shlex.quote(str(SCRIPTS / 'llmhist.bash'))}"),
+    "zsh": (["-f"], f"fpath+=({shlex.quote(str(SCRIPTS))}); autoload -U compinit; compinit -uD; bindkey -e"),
+    "fish": (["--no-config", "--private"], f"source {shlex.quote(str(SCRIPTS / 'llmhist.fish'))}"),
+}
+
+
+class Shell:
+    def __init__(self, terminal):
+        self._terminal = terminal
+
+    def arguments_from(self, keys):
+        os.write(self._terminal, f"{keys}\n".encode())
+        received = b""
+        while b"<<end>>" not in received:
+            assert select.select([self._terminal], [], [], 60)[0], received.decode()
+            received += os.read(self._terminal, 1 << 16)
+        return re.findall(r"<([^<>]*)>", received.decode().partition("<<end>>")[0])
+
+    def completed(self, typed):
+        return self.arguments_from(f"llmhist {typed}")
+
+
+@pytest.fixture(params=SHELLS)
+def shell(request, home, tmp_path):
+    if not shutil.which(request.param):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {request.param}")
+    for name in ("work", *AWKWARD):
+        write_session(home, name, ("a", "b"))
+    write_session(home, "worn", deleted=True)
+    (home / "config.toml").write_text('[providers.office]\nbase_url = "http://127.0.0.1:1"\n')
+    folder = tmp_path / "folder"
+    (folder / "bin").mkdir(parents=True)
+    (folder / "run log.jsonl").touch()
+    (folder / "bin" / "llmhist").write_text(PROGRAM)
+    (folder / "bin" / "llmhist").chmod(0o700)
+    variables = os.environ | {"PATH": f"{folder / 'bin'}:{os.environ['PATH']}", "TERM": "xterm", "LC_ALL": "C.UTF-8"}
+    options, setup = SHELLS[request.param]
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen(
+        [request.param, *options], cwd=folder, env=variables, preexec_fn=lambda: os.login_tty(theirs)
+    )
+    os.close(theirs)
+    try:
+        started = Shell(ours)
+        started.arguments_from(f"{setup}; llmhist ready")
+        yield started
+    finally:
+        process.kill()
+        process.wait()
+        os.close(ours)
+
+
+def test_tab_completes_commands_flags_and_choices(shell):
+    assert shell.completed("sess\t") == ["sessions"]
+    assert shell.completed("--vers\t") == ["--version"]
+    assert shell.completed("find --ign\t") == ["find", "--ignore-case"]
+    assert shell.completed("check --no-g\t") == ["check", "--no-github"]
+    assert shell.completed("find x --sort t\t") == ["find", "x", "--sort", "time"]
+    assert shell.completed("list --color=n\t") == ["list", "--color=never"]
+    assert shell.completed("import --from shareg\t") == ["import", "--from", "sharegpt"]
+
+
+def test_tab_completes_sessions_and_leaves_out_deleted_ones(shell):
+    assert shell.completed("list -s wo\t") == ["list", "-s", "work"]
+    assert shell.completed("list --session=wo\t") == ["list", "--session=work"]
+    assert shell.completed("find -is wo\t") == ["find", "-is", "work"]
+    assert shell.completed("show work:1 wo\t7") == ["show", "work:1", "work:7"]
+
+
+def test_an_awkward_name_stays_text(shell, tmp_path):
+    for name in AWKWARD:
+        for quote in ("", "'", '"'):
+            assert shell.completed(f"list -s {quote}{name[:2]}\t") == ["list", "-s", name]
+    assert not (tmp_path / "folder" / "ran").exists()
+
+
+def test_a_name_is_completed_from_beyond_a_word_break(shell):
+    assert shell.completed("show team:r\t7") == ["show", "team:red:7"]
+    assert shell.completed("show my\\ n\t7") == ["show", "my notes:7"]
+    assert shell.completed("list -s me@h\t") == ["list", "-s", "me@host=1"]
+
+
+def test_tab_completes_providers_for_send(shell):
+    assert shell.completed("send -m oll\tllama3") == ["send", "-m", "ollama:llama3"]
+    assert shell.completed("send --model off\tx") == ["send", "--model", "office:x"]
+
+
+def test_tab_completes_files_only_where_a_path_goes(shell):
+    assert shell.completed("find -s work x ru\t") == ["find", "-s", "work", "x", "run log.jsonl"]
+    assert shell.completed("check --junit ru\t") == ["check", "--junit", "run log.jsonl"]
+    assert shell.completed("list -s ./ru\t") == ["list", "-s", "./run log.jsonl"]
+    assert shell.completed("send ru\t") == ["send", "ru"]
+
+
+def test_the_committed_scripts_are_what_make_generate_writes():
+    committed = {path.name: path.read_text() for path in SCRIPTS.iterdir()}
+    assert committed == completions.scripts(outline.of_program()), "run `make generate`"
+
+
+def test_names_are_listed_quietly_whatever_the_files_hold(home):
+    write_session(home, "damaged", b"not JSON\n")
+    write_session(home, "newer", llmhist=99)
+    write_session(home, "two\nlines")
+    write_session(home, "\x1b[2J")
+    (home / "config.toml").write_text("not TOML")
+    sessions, providers = run("__names", "sessions"), run("__names", "providers")
+    assert (sessions.lines, sessions.err) == (["damaged"], "")
+    assert (providers.status, providers.out, providers.err) == (2, "", "")
