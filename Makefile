@@ -17,7 +17,7 @@ test: install
 test-oldest: install
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
 	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --editable '.[local]'
-	$(BIN)/uv pip install --quiet --python $(OLDEST) --editable '.[dev,local]'
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --editable '.[local,test]'
 	$(OLDEST)/bin/pytest -n auto --dist loadgroup
 
 generate: install

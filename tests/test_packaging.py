@@ -86,7 +86,8 @@ def test_the_wheel_puts_man_pages_and_completions_in_the_standard_places(wheel):
 def test_every_dependency_that_a_user_gets_has_a_lower_bound(wheel):
     with zipfile.ZipFile(wheel) as archive:
         metadata = message_from_bytes(archive.read(f"{RELEASE}.dist-info/METADATA"))
-    assert [each for each in metadata.get_all("Requires-Dist") if ">=" not in each and "'dev'" not in each] == []
+    wanted = [each for each in metadata.get_all("Requires-Dist") if not each.endswith(("'dev'", "'test'"))]
+    assert wanted and [each for each in wanted if ">=" not in each] == []
 
 
 def test_every_command_runs_when_installed_outside_the_checkout(installed, tmp_path):
