@@ -1,1 +1,1 @@
-"""The interface of `llmhist browse`. Only its `app`, `preview` and `row_list` modules load Textual."""
+"""The interface of `llmhist browse`, on Textual. No other command loads it."""

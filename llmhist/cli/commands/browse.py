@@ -47,11 +47,13 @@ def command(
     scope = Scope(sessions or (), paths or (), model=model, since=since, until=until)
     if not sessions and not paths and output.note_if_empty(scope.history):
         return status.NOTHING
+    import asyncio
+
     from llmhist.cli.browser.app import Browser
 
     browser = Browser(scope, Request(pattern, mode, ignore_case, options.side(prompt, response)))
     with whole_terminal(terminal):
-        ref = browser.run()
+        ref = asyncio.run(browser.run_until_signalled())
     for fault in scope.faults:
         status.report(fault)
     if ref is None:

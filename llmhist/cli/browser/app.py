@@ -1,0 +1,199 @@
+"""The browser: a search box over a list and a preview."""
+
+import asyncio
+import signal
+import sys
+from dataclasses import replace
+from functools import partial
+
+from rich.text import Text
+from rich.traceback import Traceback
+from textual.app import App, ComposeResult
+from textual.containers import Container
+from textual.message import Message as Event
+from textual.widgets import Static
+
+from llmhist import LlmhistError, ReadError, Ref
+from llmhist.cli import status
+from llmhist.cli.browser import keys
+from llmhist.cli.browser.listings import Hits, Listing, Neighbours
+from llmhist.cli.browser.preview import Preview
+from llmhist.cli.browser.row_list import RowList
+from llmhist.cli.browser.rows import Row
+from llmhist.cli.browser.scope import Request, Scope
+from llmhist.cli.browser.search_box import SearchBox
+from llmhist.cli.printers.plain import one_line
+from llmhist.code import code_blocks
+from llmhist.message import Side
+from llmhist.pattern.matcher import Mode
+from llmhist.text import plural
+
+_PROGRESS_SECONDS = 0.15
+_NEXT_SIDE: dict[Side, Side] = {"both": "prompt", "prompt": "response", "response": "both"}
+
+
+class Browser(App[Ref]):
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
+
+    class News(Event):
+        """A listing has its first row, or is done."""
+
+    def __init__(self, scope: Scope, request: Request) -> None:
+        super().__init__(ansi_color=True)
+        self._scope = scope
+        self._box = SearchBox()
+        self._list, self._preview = RowList(), Preview(scope)
+        self._notes, self._hints = Static(id="notes"), Static(id="hints")
+        self._hits = Hits(scope, request)
+        self._listing: Listing = self._hits
+        """What is to be shown: the hits, or a session that was entered from `_entered_at`."""
+        self._entered_at: Row | None = None
+        self._shown: Listing | None = None
+        self._settled = self._choosing = False
+
+    async def run_until_signalled(self) -> Ref | None:
+        """The usual signal handlers raise an exception, which in an event loop would end just one task."""
+        if sys.platform != "win32":
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
+        return await self.run_async()
+
+    def compose(self) -> ComposeResult:
+        yield self._box
+        yield self._notes
+        yield Container(self._list, self._preview, id="panes")
+        yield Static(keys.key_table(), id="keys")
+        yield self._hints
+
+    def on_mount(self) -> None:
+        self._box.insert_text_at_cursor(self._hits.request.pattern)
+        self.set_interval(_PROGRESS_SECONDS, self.on_browser_news)
+        self._search(self._hits.request)
+
+    def on_unmount(self) -> None:
+        self._hits.cancel()
+
+    def on_input_changed(self) -> None:
+        if self._box.value != self._hits.request.pattern:
+            self._search(replace(self._hits.request, pattern=self._box.value))
+
+    def on_browser_news(self) -> None:
+        if self._settled or not self._list.is_attached:
+            return
+        # Read before the rows are, so that a listing which ends in between is shown once more.
+        self._settled = self._listing.done
+        # At the top of the hits, the selection stays on whichever is the newest so far.
+        follows = self._listing is not self._hits or (self._shown is not None and self._list.index > 0)
+        self._show(self._list.selected if follows else None)
+        if self._choosing and self._settled:
+            self.action_choose()
+
+    def on_row_list_moved(self) -> None:
+        row = self._list.selected
+        self._preview.show(row, self._listing.request)
+        self._hints.update(keys.hints(in_session=self._listing is not self._hits))
+        if row and self._settled and (more := self._listing.continued(row)):
+            self._start(more)
+
+    def action_choose(self) -> None:
+        # Keys typed ahead must not choose among the hits of an earlier pattern.
+        self.on_input_changed()
+        row = self._list.selected if self._shown else None
+        self._choosing = row is None and not self._settled
+        if row:
+            self.exit(row.ref)
+
+    def action_leave(self) -> None:
+        if self.screen.has_class("-keys"):
+            self.action_keys()
+        elif self._listing is not self._hits:
+            self.action_session()
+        else:
+            self.exit()
+
+    def action_interrupt(self) -> None:
+        self.exit(return_code=status.INTERRUPTED)
+
+    def action_keys(self) -> None:
+        self.screen.toggle_class("-keys")
+
+    def action_move(self, distance: int) -> None:
+        self._list.move(distance)
+
+    def action_page(self, direction: int) -> None:
+        self._list.move(direction * self._list.rows_in_sight)
+
+    def action_jump(self, direction: int) -> None:
+        self._list.move(direction * len(self._list.rows))
+
+    def action_scroll(self, direction: int) -> None:
+        self._preview.scroll_half(direction)
+
+    def action_next_match(self) -> None:
+        self._preview.next_match()
+
+    def action_session(self) -> None:
+        if self._listing is not self._hits:
+            self._listing, self._settled = self._hits, self._hits.done
+            self._show(self._entered_at)
+        elif self._shown and (row := self._list.selected):
+            self._entered_at = row
+            self._start(Neighbours(self._scope, self._hits.request, row))
+
+    def action_mode(self, mode: Mode) -> None:
+        self._search(replace(self._hits.request, mode="auto" if self._hits.request.mode == mode else mode))
+
+    def action_case(self) -> None:
+        self._search(replace(self._hits.request, ignore_case=not self._hits.request.ignore_case))
+
+    def action_side(self) -> None:
+        self._search(replace(self._hits.request, side=_NEXT_SIDE[self._hits.request.side]))
+
+    def action_copy(self, part: str) -> None:
+        if row := self._list.selected:
+            try:
+                outcome = self._copy(row.message(self._scope).response, part)
+            except LlmhistError as error:
+                outcome = str(error)
+            self._hints.update(Text(one_line(outcome), "bold"))
+
+    def _copy(self, response: str, part: str) -> str:
+        text = "\n".join(code_blocks(response)) if part == "code" else response
+        if not text:
+            return f"This message has no {part} to copy"
+        self.copy_to_clipboard(text)
+        return f"Copied the {part}: {plural(len(text), 'character')}"
+
+    def _search(self, request: Request) -> None:
+        """The old rows stay until there is news, so that the list doesn't flicker at every key."""
+        self._hits.cancel()
+        self._shown, self._choosing = None, False
+        self._box.border_subtitle = keys.switches(request)
+        self._start(Hits(self._scope, request))
+
+    def _start(self, listing: Listing) -> None:
+        self._listing, self._settled = listing, False
+        if isinstance(listing, Hits):
+            self._hits = listing
+        self.run_worker(partial(listing.run, lambda: self.post_message(self.News())), "listing", thread=True)
+
+    def _show(self, selected: Row | None) -> None:
+        self._shown = listing = self._listing
+        self._list.show(listing.rows, selected)
+        self._list.border_title = Text(one_line(listing.summary))
+        notes = [*listing.notes, *_describe(self._scope.faults)]
+        self._notes.display = bool(notes)
+        self._notes.update(Text("\n".join(map(one_line, notes))))
+        self.on_row_list_moved()
+
+    def _fatal_error(self) -> None:
+        """Textual's own traceback shows local variables, and so stored text."""
+        self._return_code = status.ERROR
+        self.panic(Traceback())
+
+
+def _describe(faults: list[ReadError]) -> list[str]:
+    others = f" (and {len(faults) - 1:,} more, named on leaving)" if len(faults) > 1 else ""
+    return [f"{fault}{others}" for fault in faults[:1]]

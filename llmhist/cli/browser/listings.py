@@ -1,0 +1,157 @@
+"""What the list can show: a search's hits, or the session around one of them.
+
+A listing is filled by `run`, in a thread of its own, and may be read by the interface all the while.
+"""
+
+from abc import ABC, abstractmethod
+from bisect import insort
+from collections import deque
+from collections.abc import Callable, Iterable
+from itertools import islice
+from operator import attrgetter
+
+from llmhist import LlmhistError, Message, Search
+from llmhist.cli.browser.rows import Row, rank_of, row_of
+from llmhist.cli.browser.scope import Request, Scope
+from llmhist.text import plural
+
+PAGE = 500
+
+
+class Listing(ABC):
+    def __init__(self, scope: Scope, request: Request) -> None:
+        self.scope = scope
+        self.request = request
+        self.notes: list[str] = []
+        self.done = False
+
+    def run(self, on_news: Callable[[], object]) -> None:
+        """Fill the listing, and say when it has its first row and when it is done."""
+        try:
+            self._fill(on_news)
+        except LlmhistError as error:
+            # Most often a pattern that is only half typed.
+            self.notes = [str(error)]
+        self.done = True
+        on_news()
+
+    @property
+    @abstractmethod
+    def rows(self) -> list[Row]: ...
+
+    @property
+    @abstractmethod
+    def summary(self) -> str: ...
+
+    @abstractmethod
+    def continued(self, row: Row) -> "Listing | None":
+        """The listing that goes on past this row, if the row is at an edge and there is more."""
+
+    @abstractmethod
+    def _fill(self, on_first: Callable[[], object]) -> None: ...
+
+
+class Hits(Listing):
+    """The newest page of hits that are older than those listed already.
+
+    A search doesn't come in order of time, so any hit may push the oldest off the page. Sorting them all would show
+    nothing until the end.
+    """
+
+    def __init__(self, scope: Scope, request: Request, newer: Iterable[Row] = ()) -> None:
+        super().__init__(scope, request)
+        self._newer = list(newer)
+        self._page: list[Row] = []
+        self._total = 0
+        self._overflowed = self._cancelled = False
+        self._search: Search | None = None
+
+    @property
+    def rows(self) -> list[Row]:
+        return self._newer + self._page[::-1]
+
+    @property
+    def summary(self) -> str:
+        if not self.done:
+            return f"Searching… {self._total:,} so far"
+        count = plural(self._total, "message") if self._total else "No messages"
+        if self._overflowed:
+            count = f"Newest {len(self.rows):,} of {count}"
+        return f"{count} · read as {self._search.read_as}" if self._search and not self.request.is_blank else count
+
+    def continued(self, row: Row) -> "Hits | None":
+        at_edge = self._overflowed and row == self._page[0]
+        return Hits(self.scope, self.request, self.rows) if at_edge else None
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        if self._search:
+            self._search.cancel()
+
+    def _fill(self, on_first: Callable[[], object]) -> None:
+        self._search = self.scope.find(self.request)
+        if self._cancelled:
+            return
+        for hit in self._search:
+            if self._cancelled:
+                return
+            self._total += 1
+            self._offer(hit.message)
+            if self._total == 1:
+                on_first()
+        self.notes = self._search.notes
+
+    def _offer(self, message: Message) -> None:
+        rank = rank_of(message)
+        if self._newer and rank >= self._newer[-1].rank:
+            return
+        if len(self._page) == PAGE:
+            self._overflowed = True
+            if rank <= self._page[0].rank:
+                return
+            del self._page[0]
+        insort(self._page, row_of(message, self.request, self.scope), key=attrgetter("rank"))
+
+
+class Neighbours(Listing):
+    """A page of one session to either side of a message, oldest first, whether or not they match."""
+
+    def __init__(self, scope: Scope, request: Request, centre: Row) -> None:
+        super().__init__(scope, request)
+        self._centre = centre
+        self._rows = [centre]
+        self._edges: list[Row] = []
+        self._title: str | None = None
+
+    @property
+    def rows(self) -> list[Row]:
+        return self._rows
+
+    @property
+    def summary(self) -> str:
+        return f"Session: {self._title or self._centre.ref.session}"
+
+    def continued(self, row: Row) -> "Neighbours | None":
+        return Neighbours(self.scope, self.request, row) if row in self._edges else None
+
+    def _fill(self, on_first: Callable[[], object]) -> None:
+        before: deque[Row] = deque(maxlen=PAGE)
+        after: list[Row] = []
+        for message in self._messages():
+            (before if message.id < self._centre.ref.id else after).append(row_of(message, self.request, self.scope))
+            if len(after) == PAGE:
+                self._edges.append(after[-1])
+                break
+        if len(before) == PAGE:
+            self._edges.append(before[0])
+        self._rows = [*before, *after]
+
+    def _messages(self) -> Iterable[Message]:
+        name, id = self._centre.ref
+        if self.scope.has_files:
+            return (message for message in self.scope.unfiltered() if message.session == name)
+        session = self.scope.history.session(name, must_exist=True)
+        self._title = session.title
+        before = islice(session.messages(end_id=id - 1, reverse=True), PAGE)
+        first = min((message.id for message in before), default=id)
+        return session.messages(start_id=first)
