@@ -365,3 +365,12 @@ def test_leaving_without_a_choice_prints_nothing_and_restores_the_terminal(chats
     assert screen.split("\n")[1] == f"ref=<> status={status}."
     assert "-icanon" not in screen
     assert tmux("display-message", "-p", "#{alternate_on}") == "0\n"
+
+
+def test_a_damaged_line_is_named_on_leaving_and_the_ref_is_still_printed(chats, home, tmux):
+    write_session(home, "torn", b"{garbage\n")
+    tmux.browse()
+    tmux("send-keys", "Enter")
+    screen = tmux.wait_for("icanon")
+    assert "torn.jsonl:2: damaged line" in screen.replace("\n", "")
+    assert "ref=<art:2> status=2." in screen

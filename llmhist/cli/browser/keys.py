@@ -47,6 +47,6 @@ def switches(request: Request) -> Text:
 
 
 def hints(*, in_session: bool) -> Text:
-    step = "back" if in_session else "session"
-    keys = {"Enter": "choose", "Tab": step, "^Y": "copy", "^O": "code", "F1": "keys"}
+    steps = {"Esc": "back"} if in_session else {"Esc": "leave", "Tab": "session"}
+    keys = {"Enter": "choose", **steps, "F1": "keys", "^Y": "copy", "^O": "code"}
     return Text("  ").join(Text.assemble((key, "bold"), (f" {name}", "dim")) for key, name in keys.items())
