@@ -67,7 +67,8 @@ class Sending:
         try:
             settings = config.settings_with(overrides)
             chosen = providers.choose(config, model=model, base_url=base_url)
-            # A session that can't be written should cost no request.
+            # A message that can't be stored should cost no request.
+            records.to_line({"model": chosen.name})
             with writing(self.source.path, self.on_error) as writer:
                 topic_start = writer.header.get("context_from")
             context = [] if self.draft.new else self._context(settings.context, topic_start)

@@ -11,6 +11,8 @@ from llmhist.config import Config
 from llmhist.errors import ConfigError
 from llmhist.providers import ContextTooLong, Reply, Request, choose
 
+pytestmark = pytest.mark.xdist_group("models")
+
 SEND = """
 import sys
 from llmhist.config import Config

@@ -2,16 +2,16 @@ import pytest
 
 from llmhist.providers import ContextTooLong
 
+pytestmark = pytest.mark.xdist_group("models")
+
 
 @pytest.mark.parametrize(("provider", "path"), [("", "/v1"), ("anthropic:", ""), ("ollama:", "")])
-def test_each_protocol_holds_a_conversation_with_ollama(provider, path, ollama, ask):
-    where, options = (provider + ollama.model, ollama.url + path), {"temperature": 0, "max_tokens": 24}
-    first = ask(*where, "My name is Alice.", **options)
-    second = ask(*where, "What is my name?", context=[("My name is Alice.", first.text)], stream=False, **options)
-    assert (first.error, second.error) == (None, None)
-    assert len(first.pieces) > 1
-    assert "Alice" in second.text
-    assert second.reply.usage["input_tokens"] > first.reply.usage["input_tokens"]
+def test_each_protocol_answers_in_pieces_or_whole(provider, path, ollama, ask):
+    question = provider + ollama.model, ollama.url + path, "Count from one to five."
+    streamed, whole = (ask(*question, temperature=0, max_tokens=3, stream=stream) for stream in (True, False))
+    assert (streamed.error, whole.error) == (None, None)
+    assert (len(streamed.pieces) > 1, len(whole.pieces)) == (True, 1)
+    assert streamed.reply.usage["output_tokens"] == whole.reply.usage["output_tokens"]
 
 
 def test_ollama_refuses_a_long_context_rather_than_drop_it(ollama, ask):

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from llmhist import Message, WriteError
 from llmhist.cli import output
@@ -25,32 +25,30 @@ class Display:
     def __init__(self, printer: Printer | None, stream: "MarkdownStream | None") -> None:
         self._printer = printer
         self._stream = stream
+        self._preparation = _Preparation()
         self._pieces: list[str] = []
         self._message: Message | None = None
-        self._stage = ""
         self._failure: WriteError | None = None
 
     def write(self, text: str) -> None:
         self._pieces.append(text)
+        self._preparation.close()
         if self._stream:
             self._stream.write(text)
         elif not self._printer:
             self._write(text)
 
     def note(self, text: str) -> None:
-        (self._stream.note if self._stream else output.note)(text)
+        (self._stream or self._preparation).note(text)
 
     def progress(self, label: str, done: int, total: int | None) -> None:
-        if self._stream:
-            self._stream.progress(label, done, total)
-        elif label != self._stage:
-            self._stage = label
-            output.note(label)
+        (self._stream or self._preparation).progress(label, done, total)
 
     def stored(self, message: Message) -> None:
         self._message = message
 
     def finish(self, color: ColorChoice) -> None:
+        self._preparation.close()
         text, message = "".join(self._pieces), self._message
         if self._printer and message:
             with suppress(output.ClosedPipe):
@@ -64,14 +62,7 @@ class Display:
         if message and message.status:
             output.note(_STATUS_NOTES[message.status].format(ref=message.ref))
         elif message and self._stream:
-            from rich.text import Text
-
-            from llmhist.cli.printers.terminal import make_console
-
-            with suppress(OSError):
-                make_console(color if sys.stderr.isatty() else "never", sys.stderr).print(
-                    Text(one_line(str(message.ref)), "dim")
-                )
+            _print_ref(message, color)
         if self._failure and message:
             raise WriteError(f"{self._failure}; the message is stored as {message.ref}")
 
@@ -84,10 +75,37 @@ class Display:
             self._failure = error
 
 
+class _Preparation:
+    """A model's download and conversion, when stdout isn't rendered: a bar if stderr is a terminal, else a line each.
+
+    Nothing is drawn before there is progress to show, since a pager at the pipe's other end may have the screen.
+    """
+
+    def __init__(self) -> None:
+        self._stack = ExitStack()
+        self._bar: MarkdownStream | None = None
+        self._stage = ""
+
+    def note(self, text: str) -> None:
+        (self._bar.note if self._bar else output.note)(text)
+
+    def progress(self, label: str, done: int, total: int | None) -> None:
+        if sys.stderr.isatty():
+            self._bar = self._bar or self._stack.enter_context(_markdown_stream("auto", sys.stderr))
+            self._bar.progress(label, done, total)
+        elif label != self._stage:
+            self._stage = label
+            output.note(label)
+
+    def close(self) -> None:
+        self._bar = None
+        self._stack.close()
+
+
 @contextmanager
 def showing_reply(printer: Printer | None, color: ColorChoice) -> Iterator[Display]:
     with ExitStack() as stack:
-        stream = _markdown_stream(color) if output.on_terminal() and not printer else None
+        stream = _markdown_stream(color, sys.stdout) if output.on_terminal() and not printer else None
         display = Display(printer, stream)
         stack.callback(display.finish, color)
         if stream:
@@ -95,8 +113,18 @@ def showing_reply(printer: Printer | None, color: ColorChoice) -> Iterator[Displ
         yield display
 
 
-def _markdown_stream(color: ColorChoice) -> "MarkdownStream":
+def _markdown_stream(color: ColorChoice, file: TextIO) -> "MarkdownStream":
     from llmhist.cli.printers.stream import MarkdownStream
     from llmhist.cli.printers.terminal import make_console
 
-    return MarkdownStream(make_console(color))
+    return MarkdownStream(make_console(color, file))
+
+
+def _print_ref(message: Message, color: ColorChoice) -> None:
+    from rich.text import Text
+
+    from llmhist.cli.printers.terminal import make_console
+
+    with suppress(OSError):
+        console = make_console(color if sys.stderr.isatty() else "never", sys.stderr)
+        console.print(Text(one_line(str(message.ref)), "dim"), soft_wrap=True)
