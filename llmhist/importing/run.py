@@ -1,6 +1,7 @@
 """One import: files to conversations to sessions."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,10 +13,13 @@ from llmhist.config import Config
 from llmhist.errors import InputError, NotFoundError, OnError, ReadError
 from llmhist.importers import Conversation, Entry
 from llmhist.importing.merge import ADDED, UNCHANGED, UPDATED, Merger, digest
-from llmhist.importing.seen import SeenFiles, stamp_of
+from llmhist.importing.seen import Seen, SeenFiles, Stamp, fingerprint_of, stamp_of
 from llmhist.message import Record, format_timestamp
 from llmhist.reading import entry_fields
-from llmhist.sources import Source
+from llmhist.sources import STDIN, Source
+from llmhist.store.writer import origin_key
+
+_OUR_KEY = re.compile("[0-9a-f]{16}")
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class _File(NamedTuple):
     path: str
     named: bool
     """By the user, so it must hold chats. One that was found in a folder need not."""
-    stamp: list[int]
+    size: int
 
 
 class Import:
@@ -62,18 +66,17 @@ class Import:
         self._changed: dict[str, None] = {}
         self._failures = self._done = self._total = 0
         self._unknown: list[ReadError] = []
-        self._seen = SeenFiles(config, ascii((format, target and os.path.abspath(target.path))))
+        self._seen = SeenFiles(config, format, target.path if target else None)
+        self._stamps: dict[str, Stamp | None] = {}
         # A log may switch between a few sessions at every line.
         self._merger = lru_cache(64)(lambda path: Merger(path, self._outcomes, self._report, dry_run=dry_run))
 
     def run(self, paths: Sequence[str]) -> ImportSummary:
         files = list(self._files(paths))
-        self._total = sum(file.stamp[0] for file in files if file.stamp)
-        if self._target:
-            self._into_one(files, self._target)
-        else:
-            for file in files:
-                self._into_their_own(file)
+        self._total = sum(file.size for file in files)
+        # One session is sorted by time, so its files are read together.
+        for batch in [files] if self._target else ([file] for file in files):
+            self._import_unless_seen(batch)
         if not self._dry_run:
             self._seen.save()
         for error in self._unknown:
@@ -94,48 +97,60 @@ class Import:
                 if is_local_folder
                 else (source.path for source in sources.at_paths(self._config, [path], self._report))
             )
-            yield from (_File(file, file == path, stamp_of(file)) for file in found)
+            yield from (_File(file, file == path, _size(file)) for file in found)
 
-    def _into_their_own(self, file: _File) -> None:
-        if (outcomes := self._seen.outcomes(file.path, file.stamp)) is not None:
+    def _import_unless_seen(self, files: list[_File]) -> None:
+        paths = [file.path for file in files]
+        fingerprint = fingerprint_of(paths)
+        if (outcomes := self._seen.outcomes(paths, fingerprint)) is not None:
             self._outcomes.update(outcomes)
-            self._advance(file.stamp[0])
+            self._advance(sum(file.size for file in files))
             return
-        before, failures, written = self._outcomes.copy(), self._failures, set()
-        for conversation in self._read(file):
+        before, failures, self._stamps = self._outcomes.copy(), self._failures, {}
+        conversations = (conversation for file in files for conversation in self._read(file))
+        if self._target:
+            self._into_one(conversations, self._target)
+        else:
+            self._into_their_own(conversations)
+        if fingerprint and failures == self._failures:
+            again = self._outcomes - before
+            again[UNCHANGED] += again.pop(ADDED, 0) + again.pop(UPDATED, 0)
+            self._seen.add(paths, Seen(fingerprint, dict(again), self._stamps))
+
+    def _into_their_own(self, conversations: Iterator[Conversation]) -> None:
+        for conversation in conversations:
             source = sources.resolve(self._config, _session_name(conversation))
             facts = {name: value for name in ("title", "system") if (value := getattr(conversation, name))}
             try:
-                self._merge(source, (_record(conversation, entry) for entry in conversation.entries), facts)
+                self._merge(source, (_record(conversation, entry) for entry in self._entries(conversation)), facts)
             except ReadError as error:
                 self._report(error)
-            written.add(source.path)
-        if failures == self._failures:
-            again = self._outcomes - before
-            again[UNCHANGED] += again.pop(ADDED, 0) + again.pop(UPDATED, 0)
-            self._seen.add(file.path, file.stamp, again, written)
 
-    def _into_one(self, files: list[_File], target: Source) -> None:
+    def _into_one(self, conversations: Iterator[Conversation], target: Source) -> None:
         from llmhist.spool import sorted_on_disk
 
-        def by_time(file: _File) -> Iterator[tuple[float, Record]]:
-            try:
-                for conversation in self._read(file):
-                    # A message with no timestamp stays behind the one before it.
-                    time = conversation.started.timestamp() if conversation.started else float("-inf")
-                    for entry in conversation.entries:
-                        time = entry.timestamp.timestamp() if entry.timestamp else time
-                        yield time, _record(conversation, entry)
-            except ReadError as error:
-                self._report(error)
+        def by_time() -> Iterator[tuple[float, Record]]:
+            for conversation in conversations:
+                # A message with no timestamp stays behind the one before it.
+                time = conversation.started.timestamp() if conversation.started else float("-inf")
+                for entry in self._entries(conversation):
+                    time = entry.timestamp.timestamp() if entry.timestamp else time
+                    yield time, _record(conversation, entry)
 
-        self._merge(target, sorted_on_disk(item for file in files for item in by_time(file)), {})
+        self._merge(target, sorted_on_disk(by_time()), {})
 
     def _merge(self, source: Source, records: Iterator[Record], facts: Record) -> None:
         before = self._outcomes[ADDED] + self._outcomes[UPDATED]
-        self._merger(source.path).merge(records, facts)
+        self._stamps[source.path] = self._merger(source.path).merge(records, facts)
         if self._outcomes[ADDED] + self._outcomes[UPDATED] > before:
             self._changed[source.name] = None
+
+    def _entries(self, conversation: Conversation) -> Iterator[Entry]:
+        """A fault that ends a log must not undo the append of the messages before it."""
+        try:
+            yield from conversation.entries
+        except ReadError as error:
+            self._report(error)
 
     def _read(self, file: _File) -> Iterator[Conversation]:
         def skip(reason: str) -> None:
@@ -161,22 +176,21 @@ class Import:
         self._on_progress(self._done, max(self._done, self._total))
 
 
+def _size(path: str) -> int:
+    return stamp.size if path != STDIN and (stamp := stamp_of(path)) else 0
+
+
 def _session_name(conversation: Conversation) -> str:
     day = f"{conversation.started:%Y%m%d}" if conversation.started else "00000000"
     return f"{conversation.source}-{day}-{digest(conversation.source, conversation.id)[:10]}"
 
 
 def _record(conversation: Conversation, entry: Entry) -> Record:
-    """A line of a log or of our own export keeps all its keys, and its origin if it has one."""
+    """A line of a log or of our own export keeps all its keys, and its origin if an import gave it one."""
     record = entry_fields(conversation, entry)
     record["origin"]["key"] = digest(conversation.source, conversation.id, entry.key)
     if entry.record is None:
         return record
     own = {name: value for name, value in entry.record.items() if name not in ("id", "session", "matches")}
-    origin = own.get("origin")
-    has_key = isinstance(origin, dict) and isinstance(origin.get("key"), str)
-    return (
-        record
-        | own
-        | {"timestamp": format_timestamp(entry.timestamp), "origin": origin if has_key else record["origin"]}
-    )
+    origin = own["origin"] if _OUR_KEY.fullmatch(origin_key(own) or "") else record["origin"]
+    return record | own | {"timestamp": format_timestamp(entry.timestamp), "origin": origin}

@@ -81,4 +81,5 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
     columns = ("Importing", BarColumn(), DownloadColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("", total=None)
-        yield lambda done, total: progress.update(task, completed=done, total=total)
+        # A pipe's size is unknown until its end, and the bar then pulses.
+        yield lambda done, total: progress.update(task, completed=done, total=total if total > done else None)
