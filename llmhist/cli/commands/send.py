@@ -59,6 +59,7 @@ def command(
         float | None,
         Option(
             "--timeout",
+            min=0.001,
             metavar="SECONDS",
             help="Give up after so long a silence. Default: 300.",
             rich_help_panel=_MODEL,
