@@ -43,7 +43,7 @@ complete -c llmhist -n '__llmhist_in' -a doctor -d 'Verify the configuration and
 complete -c llmhist -n '__llmhist_in' -l version -d 'Print the version'
 complete -c llmhist -n '__llmhist_in' -s h -l help -d 'Print the help'
 complete -c llmhist -n '__llmhist_in send' -s s -l session -r -f -a '(__llmhist_sessions)' -d 'The session\'s name or path'
-complete -c llmhist -n '__llmhist_in send' -s m -l model -r -f -a '(__llmhist_providers)' -d 'Such as ollama:llama3'
+complete -c llmhist -n '__llmhist_in send' -s m -l model -r -f -a '(__llmhist_providers)' -d 'The model, such as ollama:llama3'
 complete -c llmhist -n '__llmhist_in send' -l base-url -r -f -d 'Move the provider; with a bare model name, an OpenAI-compatible server'
 complete -c llmhist -n '__llmhist_in send' -l temperature -r -f -d 'The sampling temperature'
 complete -c llmhist -n '__llmhist_in send' -l max-tokens -r -f -d 'Bound the response\'s length'

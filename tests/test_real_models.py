@@ -6,13 +6,14 @@ pytestmark = pytest.mark.xdist_group("models")
 
 
 def hold_a_conversation(home, *model):
-    prompts = ["My name is Alice.", "What is my name?"]
+    # So small a model is near a tie on many questions, and rounding, which differs by processor, then decides.
+    prompts = ["My cat is called Whiskers.", "What is my cat called?"]
     sent = [run("send", *model, "--temperature", 0, "--max-tokens", 24, prompt) for prompt in prompts]
     assert [result.status for result in sent] == [0, 0]
-    assert "Alice" in sent[1].out
+    assert "Whiskers" in sent[1].out
     first, second = stored(home)
     assert second["usage"]["input_tokens"] > first["usage"]["input_tokens"]
-    assert "default:2" in run("find", "--response", "--refs", "Alice").lines
+    assert "default:2" in run("find", "--response", "--refs", "Whiskers").lines
     assert [run("next", "--prompt").out for _ in prompts] == [prompt + "\n" for prompt in prompts]
     assert [each["prompt"] for each in run("list", "--json").json] == prompts
     assert run("show", 2, "--response").out == sent[1].out

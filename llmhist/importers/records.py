@@ -14,6 +14,7 @@ from llmhist.jsontext import Unreadable
 from llmhist.message import Record
 
 _HEAD = 1 << 16
+_FIRST_LINE_OF_A_LOG = re.compile(rb"\{.*\}\r?\n")
 
 
 class NotAnObject(Unreadable):
@@ -21,7 +22,7 @@ class NotAnObject(Unreadable):
 
 
 def source_of(path: str, chunks: Iterator[bytes], options: Options) -> Source:
-    head, chunks = peek(chunks, _HEAD)
+    head, chunks = peek(chunks, _HEAD, _FIRST_LINE_OF_A_LOG.match)
     if head.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"[\0", b"\0{", b"\0[")):
         raise ReadError(path, str(jsontext.encoding_fault(head)))
     start = head[:_HEAD].removeprefix(BOM_UTF8).lstrip()

@@ -1,7 +1,7 @@
 """Byte streams that fail with a ReadError, and can be looked into though they can't seek."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -26,8 +26,9 @@ def translating(path: str) -> Iterator[None]:
 
 
 def chunks_of(file: IO[bytes], path: str) -> Iterator[bytes]:
+    """What a pipe holds is passed on at once, so that a log can be searched while it is written."""
     with translating(path):
-        while chunk := file.read(CHUNK):
+        while chunk := file.read1(CHUNK):  # type: ignore[attr-defined]
             yield chunk
 
 
@@ -39,10 +40,12 @@ def until_fault(chunks: Iterator[bytes], on_error: OnError) -> Iterator[bytes]:
         on_error(error)
 
 
-def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
-    """At least `size` bytes from the start, if there are so many, and the whole stream again."""
+def peek(
+    chunks: Iterator[bytes], size: int, is_enough: Callable[[bytes], object] = lambda head: False
+) -> tuple[bytes, Iterator[bytes]]:
+    """At least `size` bytes from the start, unless fewer are enough or all there is, and the whole stream again."""
     head = b""
-    while len(head) < size and (chunk := next(chunks, None)) is not None:
+    while len(head) < size and not is_enough(head) and (chunk := next(chunks, None)) is not None:
         head += chunk
     return head, _prepend(head, chunks)
 

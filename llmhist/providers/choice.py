@@ -11,7 +11,7 @@ _LOCAL = "local"
 _CUSTOM = "custom"
 """The provider that a bare name at a base URL is stored under."""
 _ENGINE_MODULES = ("ctranslate2", "huggingface_hub", "jinja2", "safetensors", "tokenizers")
-_INSTALL = "install llmhist with its `local` extra (pip install 'llmhist[local]')"
+_INSTALL = "install llmhist with its `local` extra (`pip install '.[local]'` in its clone)"
 
 
 def provider_names(config: Config) -> list[str]:

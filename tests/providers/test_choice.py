@@ -64,7 +64,7 @@ def test_a_wrong_choice_names_its_remedy(model, base_url, remedy):
 
 def test_with_no_choice_and_no_engine_the_ways_are_listed(monkeypatch):
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    with pytest.raises(ConfigError, match=r"(?s)--model.*--base-url.*LLMHIST_MODEL.*llmhist\[local\]"):
+    with pytest.raises(ConfigError, match=r"(?s)--model.*--base-url.*LLMHIST_MODEL.*'\.\[local\]'"):
         chosen()
 
 

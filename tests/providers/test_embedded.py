@@ -77,10 +77,11 @@ def hub(tiny, monkeypatch):
 
 
 def test_the_embedded_model_holds_a_conversation(embedded_model, ask):
-    first = ask(embedded_model, prompt="My name is Alice.", max_tokens=24)
-    second = ask(embedded_model, prompt="What is my name?", context=[("My name is Alice.", first.text)])
+    first = ask(embedded_model, prompt="My favourite fruit is mango.", max_tokens=24)
+    context = [("My favourite fruit is mango.", first.text)]
+    second = ask(embedded_model, prompt="What is my favourite fruit?", context=context)
     assert (first.error, second.error, second.reply.truncated) == (None, None, False)
-    assert "Alice" in second.text
+    assert "mango" in second.text
     assert "<|" not in second.text
 
 

@@ -34,7 +34,7 @@ def command(
             "-m",
             "--model",
             metavar="PROVIDER:NAME",
-            help="Such as ollama:llama3. Default: $LLMHIST_MODEL, config.toml, else the embedded model.",
+            help="The model, such as ollama:llama3. Default: $LLMHIST_MODEL, config.toml, else the embedded one.",
             rich_help_panel=_MODEL,
         ),
     ] = None,

@@ -18,7 +18,10 @@ def command(
     dry_run: options.DryRun = False,
     yes: options.Yes = False,
 ) -> int:
-    """Drop a session's oldest messages. The others keep their ids."""
+    """Drop a session's oldest messages.
+
+    The others keep their ids.
+    """
     current = status.open_history().session(session, must_exist=True)
     excess = current.trim(keep=keep, dry_run=True)
     if not excess:

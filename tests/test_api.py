@@ -1,0 +1,93 @@
+import subprocess
+import sys
+from datetime import UTC, date, datetime
+
+import pytest
+
+import llmhist
+from llmhist import History, InputError, NoMessageError, NotFoundError, PatternError, Session
+from tests.program import record, write_session
+
+
+def test_append_then_get_find_and_walk(tmp_path):
+    session = History().session("work")
+    assert (session.message_count, session.get_first_message(), session.exists) == (0, None, False)
+    first, second = session.append("Why is the sky blue?", "Scattering."), session.append("How long?", "12 ms")
+    assert first.timestamp.tzinfo == UTC
+    assert (session.get_message(2), list(session), session.message_count) == (second, [first, second], 2)
+    assert session.find_message("sky", start_id=0, side="both", literal=False) == first
+    assert session.find_message("sky", side="response") is None
+    assert session.find_message("sky", start_id=2) is None
+    assert [(hit.session, hit.message, hit.matches) for hit in History().find(r"\d+ ms")] == [
+        ("work", second, [("response", 0, 5)])
+    ]
+    assert [message.prompt for message in Session(session.path)] == ["Why is the sky blue?", "How long?"]
+
+
+def test_the_walk_needs_a_start_and_goes_on_with_what_is_added():
+    session = History().session("work")
+    session.append("a", "")
+    with pytest.raises(InputError, match="get_first_message"):
+        session.get_next_message()
+    assert (session.get_first_message().id, session.get_next_message()) == (1, None)
+    session.append("b", "")
+    assert session.get_next_message().id == 2
+
+
+def test_history_size_belongs_to_the_object():
+    session = History().session("work")
+    assert session.history_size is None
+    session.history_size = 2
+    for prompt in "abc":
+        session.append(prompt, "")
+    History().session("work").append("d", "")
+    assert [message.id for message in session] == [2, 3, 4]
+    with pytest.raises(InputError):
+        session.history_size = 0
+
+
+def test_failures_are_llmhist_errors_and_nothing_is_printed(home, capfd):
+    write_session(home, "work", ("a", "b"))
+    for kind, action in [
+        (NoMessageError, lambda: History().session("work").get_message(2)),
+        (NotFoundError, lambda: History().find("a", sessions="absent")),
+        (NotFoundError, lambda: History().session("absent", must_exist=True)),
+        (PatternError, lambda: History().find(" ")),
+        (PatternError, lambda: History().session("work").find_message("[abc")),
+        (InputError, lambda: History().find("a", side="answer")),
+        (InputError, lambda: History().find("a", literal=True, regex=True)),
+        (InputError, lambda: History().find("a", since="soon")),
+        (InputError, lambda: History().session("work").append("a", None)),
+    ]:
+        with pytest.raises(kind):
+            action()
+        assert issubclass(kind, llmhist.LlmhistError)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_filters_take_dates_and_datetimes(home):
+    write_session(home, "s", *(record(day, timestamp=f"2026-03-{day * 5:02}T12:00:00Z") for day in (1, 2, 3)))
+    found = History().session("s").messages(since=date(2026, 3, 7), until=datetime(2026, 3, 10, 12, tzinfo=UTC))
+    assert [message.id for message in found] == [2]
+
+
+def test_a_history_can_have_a_home_of_its_own(tmp_path, home):
+    History(tmp_path / "other").session().append("a", "b")
+    assert (tmp_path / "other" / "sessions" / "default.jsonl").exists()
+    assert not home.exists()
+
+
+def test_the_platforms_folders_serve_without_the_variable(tmp_path, monkeypatch):
+    monkeypatch.delenv("LLMHIST_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    assert History().session("a").path == tmp_path / "data" / "llmhist" / "sessions" / "a.jsonl"
+
+
+@pytest.mark.parametrize("args", [["show", "1"], ["list"], ["find", "question"]])
+def test_a_short_command_loads_no_heavy_library(home, args):
+    write_session(home, "default", record(1))
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); import llmhist.__main__"
+    result = subprocess.run([sys.executable, "-c", code, *args], capture_output=True, text=True, check=True)
+    heavy = {"rich", "httpx", "filelock", "textual", "pydantic", "hyperscan", "re2", "llmhist.importers"}
+    assert "llmhist.session" in result.stderr.split()
+    assert not heavy & set(result.stderr.split())
