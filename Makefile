@@ -22,6 +22,7 @@ test-oldest: install
 
 generate: install
 	$(BIN)/python -m llmhist.cli.generate
+	$(BIN)/python -m tests.picture
 
 lint: install
 	$(BIN)/ruff check .

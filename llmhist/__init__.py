@@ -21,6 +21,7 @@ from llmhist.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from llmhist.checks.gate import Finding, Report
+    from llmhist.checks.rules import Rule
     from llmhist.cursor import Cursor
     from llmhist.doctor import Diagnosis
     from llmhist.editing.redaction import Redaction
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Activity", "ConfigError", "Cursor", "Diagnosis", "Finding", "History", "Hit", "ImportSummary", "InputError",
     "LlmhistError", "Match", "Message", "NoMessageError", "NotFoundError", "PatternError", "ProviderError", "ReadError",
-    "Redaction", "Ref", "Report", "Search", "Session", "SessionSummary", "WriteError", "__version__",
+    "Redaction", "Ref", "Report", "Rule", "Search", "Session", "SessionSummary", "WriteError", "__version__",
 ]  # fmt: skip
 
 # The types of results load when they are first named, so that no command pays for the others.
@@ -46,6 +47,7 @@ _MODULES = {
     "Match": "query",
     "Redaction": "editing.redaction",
     "Report": "checks.gate",
+    "Rule": "checks.rules",
     "Search": "search",
     "SessionSummary": "overview",
 }

@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 from tests.servers import free_port
+from tests.tools import give_up
 
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"
 PROGRAM = TOOLS / "ollama" / "bin" / "ollama"
@@ -60,7 +61,6 @@ def import_model():
 
 def _require(installed):
     if not installed:
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("needs the `local` extra and .ci/install-ollama")
 
 

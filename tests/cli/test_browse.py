@@ -1,7 +1,6 @@
 import asyncio
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -22,6 +21,7 @@ from llmhist.cli.browser.row_list import RowList
 from llmhist.cli.browser.scope import Request, Scope
 from llmhist.message import Message
 from tests.program import COMMAND, line, on_terminal, record, run, write_session
+from tests.tools import require
 
 CODE = "Use this:\n\n```python\nprint('a[0]')\n```\n\nThat is all."
 
@@ -338,8 +338,7 @@ class Tmux:
 
 @pytest.fixture
 def tmux():
-    if not shutil.which("tmux"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("tmux is not installed")
+    require("tmux")
     server = Tmux(f"llmhist-test-{os.getpid()}-{time.monotonic_ns()}")
     yield server
     server("kill-server")

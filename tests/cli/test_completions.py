@@ -5,7 +5,6 @@ import pty
 import re
 import select
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,6 +13,7 @@ import pytest
 from llmhist.cli import outline
 from llmhist.cli.generate import completions
 from tests.program import COMMAND, run, write_session
+from tests.tools import require
 
 SCRIPTS = Path(__file__).parents[2] / "completions"
 AWKWARD = ["my notes", 'it\'s "$(touch ran)" `touch ran`;&*!x', "back\\slash'", "team:red", "me@host=1", "日本語"]
@@ -47,8 +47,7 @@ class Shell:
 
 @pytest.fixture(params=SHELLS)
 def shell(request, home, tmp_path):
-    if not shutil.which(request.param):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {request.param}")
+    require(request.param)
     for name in ("work", *AWKWARD):
         write_session(home, name, ("a", "b"))
     write_session(home, "worn", deleted=True)

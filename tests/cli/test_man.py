@@ -1,6 +1,4 @@
-import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,14 +7,14 @@ import pytest
 from llmhist.cli import app, outline
 from llmhist.cli.generate import man, roff
 from llmhist.providers.catalog import BUILT_IN
+from tests.tools import require
 
 CHECKOUT = Path(__file__).parents[2]
 PAGES = sorted((CHECKOUT / "man").glob("*/*"))
 
 
 def mandoc(*args, text=None):
-    if not shutil.which("mandoc"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs mandoc")
+    require("mandoc")
     return subprocess.run(["mandoc", *args], input=text, capture_output=True, encoding="utf-8")
 
 
