@@ -1,0 +1,76 @@
+"""What programs rely on. A release may add to `frozen.txt` and to the keys here, and never takes away."""
+
+import dataclasses
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+
+import llmhist
+from llmhist.cli import outline
+from llmhist.cli.printers.plain import TemplatePrinter
+from tests.program import line, run, write_session
+from tests.servers import Server, openai_reply
+
+MESSAGE = {"id", "timestamp", "prompt", "response", "session"}
+# Only these are made by users; the other classes are results.
+CONSTRUCTED = ("History", "Session", "ReadError")
+
+
+def signature(function):
+    whole = inspect.signature(function)
+    parameters = [each.replace(annotation=each.empty) for each in whole.parameters.values() if each.name != "self"]
+    text = str(whole.replace(parameters=parameters, return_annotation=whole.empty))
+    return re.sub(r"<function .*? at 0x\w+>", "...", text)
+
+
+def surface():
+    for name in llmhist.__all__:
+        kind = getattr(llmhist, name)
+        if not inspect.isclass(kind):
+            yield name
+            continue
+        yield name + (signature(kind) if name in CONSTRUCTED else "")
+        if issubclass(kind, Exception):
+            yield f"{name} is a {kind.__base__.__name__}"
+        fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+        for member in sorted(member for member in {*vars(kind), *fields} if not member.startswith("_")):
+            value = vars(kind).get(member)
+            yield f"{name}.{member}{signature(value) if inspect.isfunction(value) else ''}"
+    for command in outline.of_program().commands:
+        flags = ("/".join(each.flags) + "=" * bool(each.metavar) + "|".join(each.choices) for each in command.options)
+        yield f"llmhist {command.name} {command.usage}: {' '.join(sorted(flags))}"
+    yield f"--format {' '.join(TemplatePrinter.FIELDS)}"
+
+
+def test_the_public_names_arguments_and_flags_are_the_listed_ones():
+    assert list(surface()) == Path(__file__).with_name("frozen.txt").read_text().splitlines()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keys"),
+    [
+        (["append", "a", "b"], MESSAGE),
+        (["send", "a"], MESSAGE | {"model", "usage", "duration_ms"}),
+        (["list"], MESSAGE),
+        (["next"], MESSAGE),
+        (["show"], MESSAGE),
+        (["find", "sky"], MESSAGE | {"matches"}),
+        (["sessions"], {"session", "title", "messages", "last_activity"}),
+        (["stats"], {"group", "key", "messages", "input_tokens", "output_tokens"}),
+        (["import", "-"], {"added", "updated", "unchanged", "skipped", "sessions", "dry_run"}),
+        (
+            ["check", "--forbid", "sky"],
+            {"rule", "pattern", "ref", "session", "id", "side", "file", "line", "detail", "snippet"},
+        ),
+    ],
+)
+def test_json_has_the_listed_keys(arguments, keys, home):
+    write_session(home, "default", ("Why is the sky blue?", "Scattering."))
+    with Server(openai_reply("b")) as server:
+        variables = {"LLMHIST_BASE_URL": server.url, "LLMHIST_MODEL": "any"}
+        printed = run(*arguments, "--json", stdin=line({"prompt": "a", "response": "b"}), env=variables).json[0]
+    assert set(printed) == keys
+    if "matches" in keys:
+        assert printed["matches"] == [{"field": "prompt", "start": 11, "end": 14}]
