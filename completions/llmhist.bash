@@ -47,7 +47,7 @@ _llmhist_command() {
             arguments=()
             ;;
         sessions)
-            flags=(-i --ignore-case -F --literal --json --color --no-pager -h --help)
+            flags=(-i --ignore-case -F --literal --regex -E --extended --json --color --no-pager -h --help)
             values=([--color]='words auto always never')
             arguments=(words)
             ;;

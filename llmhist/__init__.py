@@ -14,9 +14,6 @@ from llmhist.errors import (
     ReadError,
     WriteError,
 )
-from llmhist.history import History
-from llmhist.message import Message, Ref
-from llmhist.session import Session
 from llmhist.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -25,10 +22,13 @@ if TYPE_CHECKING:
     from llmhist.cursor import Cursor
     from llmhist.doctor import Diagnosis
     from llmhist.editing.redaction import Redaction
+    from llmhist.history import History
     from llmhist.importing.run import ImportSummary
+    from llmhist.message import Message, Ref
     from llmhist.overview import Activity, SessionSummary
     from llmhist.query import Hit, Match
     from llmhist.search import Search
+    from llmhist.session import Session
 
 __all__ = [
     "Activity", "ConfigError", "Cursor", "Diagnosis", "Finding", "History", "Hit", "ImportSummary", "InputError",
@@ -36,19 +36,23 @@ __all__ = [
     "Redaction", "Ref", "Report", "Rule", "Search", "Session", "SessionSummary", "WriteError", "__version__",
 ]  # fmt: skip
 
-# The types of results load when they are first named, so that no command pays for the others.
+# These load when they are first named, so that no command pays for the others.
 _MODULES = {
     "Activity": "overview",
     "Cursor": "cursor",
     "Diagnosis": "doctor",
     "Finding": "checks.gate",
+    "History": "history",
     "Hit": "query",
     "ImportSummary": "importing.run",
     "Match": "query",
+    "Message": "message",
     "Redaction": "editing.redaction",
+    "Ref": "message",
     "Report": "checks.gate",
     "Rule": "checks.rules",
     "Search": "search",
+    "Session": "session",
     "SessionSummary": "overview",
 }
 
@@ -58,3 +62,6 @@ if not TYPE_CHECKING:
         if name not in _MODULES:
             raise AttributeError(f"module 'llmhist' has no attribute {name!r}")
         return getattr(import_module(f"llmhist.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return list(__all__)

@@ -78,7 +78,8 @@ class Config:
         try:
             return msgspec.convert(msgspec.to_builtins(self.settings) | given, Settings)
         except msgspec.ValidationError as error:
-            raise InputError(str(error)) from None
+            expectation, _, place = str(error).partition(" - at ")
+            raise InputError(f"{place.strip('`$.')}: {expectation.lower()}") from None
 
     def _read_file(self) -> Settings:
         try:

@@ -8,12 +8,12 @@ from llmhist.errors import InputError
 from llmhist.message import Message
 
 When = datetime | date | str | None
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
 class Filter:
-    """Both ends are included, and a day counts whole: `until="yesterday"` runs to last midnight."""
+    """Both ends are included, and a day or a month counts whole: `until="yesterday"` runs to last midnight."""
 
     def __init__(self, model: str | None = None, since: When = None, until: When = None) -> None:
         if model is not None and not model.strip():
@@ -28,14 +28,18 @@ class Filter:
         return bool(self.model or self._since or self._until)
 
     def admits(self, message: Message) -> bool | None:
-        """None when the answer depends on a timestamp that the message lacks."""
-        if self.model and not _is_model(message.model or "", self.model):
-            return False
-        if not self._since and not self._until:
-            return True
+        """None when the answer depends on a model or a timestamp that the message lacks."""
+        by_model = True if not self.model else _is_model(message.model, self.model) if message.model else None
+        if by_model is False or not (self._since or self._until):
+            return by_model
         if (timestamp := message.timestamp) is None:
             return None
-        return (self._since or timestamp) <= timestamp <= (self._until or timestamp)
+        return (self._since or timestamp) <= timestamp <= (self._until or timestamp) and by_model
+
+    @property
+    def needs(self) -> str:
+        """What a message must have for there to be an answer."""
+        return " or ".join(["model"] * bool(self.model) + ["timestamp"] * bool(self._since or self._until))
 
 
 def _is_model(model: str, wanted: str) -> bool:
@@ -47,16 +51,19 @@ def _is_model(model: str, wanted: str) -> bool:
 
 def _moment(when: datetime | date | str, time_of_day: time) -> datetime:
     try:
-        value = _parse(when.strip()) if isinstance(when, str) else when
+        value = _parse(when.strip(), is_end=time_of_day == time.max) if isinstance(when, str) else when
         return (value if isinstance(value, datetime) else datetime.combine(value, time_of_day)).astimezone(UTC)
     except (ValueError, OverflowError, OSError):
-        forms = "2026-03-01, '2026-03-01 14:30', 3d (or 30m, 12h, 2w), today or yesterday"
+        forms = "2026-03, 2026-03-01, '2026-03-01 14:30', 3d (or 30m, 12h, 2w, 1y), today or yesterday"
         raise InputError(f"`{when}` is not a time; use {forms}") from None
 
 
-def _parse(text: str) -> datetime | date:
+def _parse(text: str, *, is_end: bool) -> datetime | date:
     if text.lower() in _DAYS_AGO:
         return date.today() - timedelta(days=_DAYS_AGO[text.lower()])
-    if age := re.fullmatch(r"(\d+) ?([smhdw])", text):
+    if age := re.fullmatch(r"(\d+) ?([smhdwy])", text):
         return datetime.now(UTC) - timedelta(seconds=int(age[1]) * _SECONDS[age[2]])
+    if re.fullmatch(r"\d{4}-\d\d", text):
+        first = date.fromisoformat(f"{text}-01")
+        return (first + timedelta(days=31)).replace(day=1) - timedelta(days=1) if is_end else first
     return date.fromisoformat(text) if len(text) <= len("2026-03-01") else datetime.fromisoformat(text.upper())

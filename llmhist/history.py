@@ -6,7 +6,7 @@ What only some methods need is imported in them, since start-up is most of a sho
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from llmhist import reading, sources
@@ -25,14 +25,15 @@ if TYPE_CHECKING:
     from llmhist.overview import Activity, SessionSummary
     from llmhist.search import Search, Sort
 
-Texts = str | Sequence[str]
-Paths = StrPath | Sequence[StrPath]
+Texts = str | Iterable[str]
+Paths = StrPath | Iterable[StrPath]
 
 
 class History:
     """The folder of sessions: `home`, else LLMHIST_HOME, else the platform's folders.
 
-    Methods with `sessions` (names or globs) and `paths` (files, folders or `-`) cover every session when given neither.
+    Methods with `sessions` (names or globs) and `paths` (files, folders or `-`) cover every session when both are
+    None; an empty list covers nothing.
     What can't be read goes to `on_error`; without one, ReadError is raised after the rest has been served.
     """
 
@@ -53,26 +54,36 @@ class History:
         return Session._at(source, self._config, self._on_error)
 
     def sessions(
-        self, pattern: str | None = None, *, literal: bool = False, ignore_case: bool = False
+        self,
+        pattern: str | None = None,
+        *,
+        literal: bool = False,
+        regex: bool = False,
+        extended: bool = False,
+        ignore_case: bool = False,
     ) -> list[SessionSummary]:
         """The sessions, newest first; with a pattern, those whose name or title it matches, as a regex or as text."""
         from llmhist.overview import summaries
-        from llmhist.pattern.matcher import Matcher
+        from llmhist.pattern.matcher import Matcher, choose_mode
 
-        matcher = None if pattern is None else Matcher(pattern, "literal" if literal else "auto", ignore_case)
+        mode = choose_mode(literal=literal, regex=regex, extended=extended)
+        matcher = None if pattern is None else Matcher(pattern, mode, ignore_case)
         with reporting(self._on_error) as on_error:
             found = summaries(sources.in_history(self._config), on_error)
         if matcher is None:
             return found
         tests = [reading.occurs_in for reading in (matcher, matcher.as_text) if reading]
-        return [each for each in found if any(test(text) for test in tests for text in (each.name, each.title or ""))]
+        found = [each for each in found if any(test(text) for test in tests for text in (each.name, each.title or ""))]
+        if not found:
+            matcher.refuse_fallback()
+        return found
 
     def find(
         self,
         pattern: Texts,
         *,
-        sessions: Texts = (),
-        paths: Paths = (),
+        sessions: Texts | None = None,
+        paths: Paths | None = None,
         side: Side = "both",
         literal: bool = False,
         regex: bool = False,
@@ -99,7 +110,7 @@ class History:
 
         mode = choose_mode(literal=literal, regex=regex, extended=extended)
         matchers = [Matcher(text, mode, ignore_case) for text in _several(pattern)]
-        if start_id is not None and sessions == () == paths:
+        if start_id is not None and sessions is None and paths is None:
             scope = [self.session(must_exist=True)._source]
         else:
             scope = self._scope(sessions, paths, self._on_error or _raise)
@@ -125,8 +136,8 @@ class History:
         secrets: bool = False,
         complete: bool = False,
         allow_empty: bool = False,
-        sessions: Texts = (),
-        paths: Paths = (),
+        sessions: Texts | None = None,
+        paths: Paths | None = None,
         side: Side = "both",
         literal: bool = False,
         regex: bool = False,
@@ -146,8 +157,12 @@ class History:
         patterns = {"forbid": _several(forbid), "require": _several(require), "require-each": _several(require_each)}
         rules = Rules(patterns, secrets=secrets, complete=complete, side=side, mode=mode, ignore_case=ignore_case)
         errors: list[ReadError] = []
-        scope = self._scope(sessions, paths, errors.append)
-        report = check(scope, rules, Filter(model, since, until), allow_empty=allow_empty, each_counts=bool(paths))
+        unread: list[str] = []
+        scope = self._scope(sessions, paths, errors.append, on_other=unread.append)
+        report = check(
+            scope, rules, Filter(model, since, until), allow_empty=allow_empty, each_counts=paths is not None
+        )
+        report.unread = unread
         report.errors[:0] = (error for error in errors if not (allow_empty and isinstance(error, sources.EmptyFolder)))
         return report
 
@@ -159,8 +174,8 @@ class History:
         regex: bool = False,
         extended: bool = False,
         ignore_case: bool = False,
-        sessions: Texts = (),
-        paths: Paths = (),
+        sessions: Texts | None = None,
+        paths: Paths | None = None,
         dry_run: bool = False,
     ) -> list[Redaction]:
         """Replace the text, which is literal unless told otherwise, or well-known secrets, with `[REDACTED]`."""
@@ -170,7 +185,8 @@ class History:
         masker = masker_for(text, secrets=secrets, regex=regex, extended=extended, ignore_case=ignore_case)
         with reporting(self._on_error) as on_error:
             scope = self._scope(sessions, paths, on_error, LEFTOVERS)
-            return redact(self._config, scope, masker, on_error, everywhere=not sessions and not paths, dry_run=dry_run)
+            everywhere = sessions is None and paths is None
+            return redact(self._config, scope, masker, on_error, everywhere=everywhere, dry_run=dry_run)
 
     def import_chats(
         self,
@@ -193,8 +209,8 @@ class History:
     def stats(
         self,
         *,
-        sessions: Texts = (),
-        paths: Paths = (),
+        sessions: Texts | None = None,
+        paths: Paths | None = None,
         model: str | None = None,
         since: When = None,
         until: When = None,
@@ -206,29 +222,34 @@ class History:
         with reporting(self._on_error) as on_error:
             return activity(self._scope(sessions, paths, on_error), Filter(model, since, until), on_error)
 
-    def doctor(self, *, sessions: Texts = (), repair: bool = False) -> Diagnosis:
+    def doctor(self, *, sessions: Texts | None = None, repair: bool = False) -> Diagnosis:
         """Verify the configuration and every line of every session. `repair` moves damaged lines to a side file."""
         from llmhist.doctor import diagnose
 
-        return diagnose(self._config, self._scope(sessions, (), _raise), repair=repair)
+        return diagnose(self._config, self._scope(sessions, None, _raise), repair=repair)
 
     def _scope(
-        self, sessions: Texts, paths: Paths, on_error: OnError, endings: tuple[str, ...] = (sources.SUFFIX,)
+        self,
+        sessions: Texts | None,
+        paths: Paths | None,
+        on_error: OnError,
+        endings: tuple[str, ...] = (sources.SUFFIX,),
+        on_other: Callable[[str], None] = lambda path: None,
     ) -> list[Source]:
-        paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-        names = _several(sessions)
-        known = sources.in_history(self._config, endings) if names or not paths else []
-        if not names and not paths:
-            return known
+        if sessions is None and paths is None:
+            return sources.in_history(self._config, endings)
+        paths = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
+        names = _several(() if sessions is None else sessions)
+        known = sources.in_history(self._config, endings) if names else []
         named = sorted({source for name in names for source in sources.matching(self._config, name, known)})
         for source in named:
             if source.name in names and source.name != sources.DEFAULT and reading.header(source).get("deleted"):
                 raise sources.not_found(source)
-        return list(dict.fromkeys([*named, *sources.at_paths(self._config, paths, on_error)]))
+        return list(dict.fromkeys([*named, *sources.at_paths(self._config, paths, on_error, on_other)]))
 
 
-def _several(texts: Texts) -> Sequence[str]:
-    return [texts] if isinstance(texts, str) else texts
+def _several(texts: Texts) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
 
 
 def _raise(error: ReadError) -> None:

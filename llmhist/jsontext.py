@@ -47,7 +47,7 @@ def encoding_fault(data: bytes) -> str | None:
         data.decode()
     except UnicodeDecodeError as error:
         if error.reason == "unexpected end of data":
-            return "the text is cut short, inside a UTF-8 character"
+            return "the text is cut short inside a character, or its encoding is not UTF-8"
         return (
             f"the encoding is not UTF-8 (byte 0x{data[error.start]:02x} at offset {error.start}); "
             "if it is Latin-1, convert it with `iconv -f latin1 -t utf-8`"

@@ -9,6 +9,11 @@ Side = Literal["prompt", "response", "both"]
 Record = dict[str, Any]
 """A message's stored fields: one decoded line."""
 
+_STATUSES = {
+    **dict.fromkeys(("truncated", "length", "max_tokens", "incomplete"), "truncated"),
+    **dict.fromkeys(("interrupted", "content_filter", "error", "failed", "cancelled"), "interrupted"),
+}
+
 
 class Ref(NamedTuple):
     """A message's address, written `SESSION:ID`."""
@@ -81,7 +86,7 @@ class Message:
     @property
     def status(self) -> str | None:
         """`truncated` or `interrupted`; None when the response is complete."""
-        return value if (value := self._record.get("status")) in ("truncated", "interrupted") else None
+        return status_of(self._record)
 
     @property
     def new_topic(self) -> bool:
@@ -117,6 +122,12 @@ class Message:
 
     def __repr__(self) -> str:
         return f"<Message {self.ref} {self.prompt[:40]!r}>"
+
+
+def status_of(record: Record) -> str | None:
+    """Our own `status`, or the like in another program's words."""
+    said = (record.get(key) for key in ("status", "finish_reason", "stop_reason"))
+    return next((_STATUSES[word.lower()] for word in said if type(word) is str and word.lower() in _STATUSES), None)
 
 
 def parse_timestamp(value: object) -> datetime | None:

@@ -117,7 +117,7 @@ def entry_fields(conversation: "Conversation", entry: "Entry") -> Record:
     origin = {"source": conversation.source, "conversation": conversation.id} | (
         {"branch": True} if entry.branch else {}
     )
-    optional = {"model": entry.model, "usage": entry.usage, "origin": origin}
+    optional = {"model": entry.model, "usage": entry.usage, "status": entry.status, "origin": origin}
     fields = {"timestamp": format_timestamp(entry.timestamp), "prompt": entry.prompt, "response": entry.response}
     return fields | {name: value for name, value in optional.items() if value}
 
@@ -130,6 +130,8 @@ def _foreign(source: Source, on_error: OnError) -> Iterator[tuple[Message, int |
         for entry in conversation.entries:
             count += 1
             record = entry.record or entry_fields(conversation, entry)
+            if entry.system:
+                record["system"] = entry.system
             own_id, own_session = record.pop("id", None), record.pop("session", None)
             record.pop("matches", None)
             if type(record.get("timestamp")) is not str:

@@ -4,13 +4,14 @@ There is no index. Speed comes from decoding only the lines that the prefilter p
 text, so the prefilter decides nothing.
 """
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from llmhist.errors import InputError, OnError, PatternError, reporting
+from llmhist.errors import InputError, OnError, reporting
 from llmhist.filters import Filter
 from llmhist.message import Message
 from llmhist.query import Hit, Query
@@ -25,7 +26,7 @@ class _Sifted(NamedTuple):
     messages: list[Message]
     total: int
     passed_over: list[int]
-    undated: int
+    undecided: int
 
 
 class Search:
@@ -50,12 +51,12 @@ class Search:
         self._sweep = Sweep(sources, start_id, reverse and sort == "session", prefilter=cache(query.prefilter))
         self._query = query
         self._filter = filter or None
-        self._max_count = max_count
+        self._max_count = max_count and min(max_count, sys.maxsize)
         self._on_error = on_error
-        self._found = self._undated = 0
+        self._found = self._undecided = 0
         self._passed_over: Counter[int] = Counter()
-        self._cancelled = False
-        self._hits = self._take(by_time=sort == "time", reverse=reverse)
+        self._cancelled = self._started = False
+        self._hits: Iterator[Hit] = self._take(by_time=sort == "time", reverse=reverse)
 
     def __iter__(self) -> "Search":
         return self
@@ -64,13 +65,13 @@ class Search:
         return next(self._hits)
 
     def count(self) -> int:
-        """How many messages match: faster than taking the hits, and to be used in place of that."""
-        with reporting(self._on_error) as on_error:
-            for _ in self._parts(on_error, keep=False):
-                if self._max_count is not None and self._found >= self._max_count:
-                    return self._max_count
-        self._refuse_empty_fallback()
-        return self._found
+        """End the search, and say how many hits it has in all. That is faster than taking them."""
+        if not self._started:
+            self._hits = iter(())
+            self._count_only()
+        for _ in self._hits:
+            pass
+        return self._found if self._max_count is None else min(self._found, self._max_count)
 
     def cancel(self) -> None:
         """End the search within a few megabytes of reading. It may be called from another thread."""
@@ -90,13 +91,21 @@ class Search:
             if matcher.parse_error:
                 notes.append(f"{matcher.parse_error}, so it was searched as text")
             if count := self._passed_over[index]:
-                where = f"{plural(count, 'message')} that it didn't match"
-                notes.append(f"{matcher} was read as a regex, but its own text stands in {where}; use --literal")
+                where = f"{plural(count, 'message')} that the regex didn't match"
+                notes.append(f"{matcher} was read as a regex; as plain text it is in {where}; use --literal")
             if matcher.doubt and (not self._found or self._query.invert):
                 notes.append(f"in {matcher}, {matcher.doubt}; use --extended for full regex syntax")
-        if self._undated:
-            notes.append(f"--since and --until left out {plural(self._undated, 'matching message')} with no timestamp")
+        if self._undecided and self._filter:
+            left_out = plural(self._undecided, "matching message")
+            notes.append(f"the filters left out {left_out} with no {self._filter.needs}")
         return notes
+
+    def _count_only(self) -> None:
+        with reporting(self._on_error) as on_error:
+            for _ in self._parts(on_error, keep=False):
+                if self._max_count is not None and self._found >= self._max_count:
+                    break
+        self._refuse_empty_fallback()
 
     def _take(self, *, by_time: bool, reverse: bool) -> Iterator[Hit]:
         with reporting(self._on_error) as on_error:
@@ -110,9 +119,10 @@ class Search:
         self._refuse_empty_fallback()
 
     def _parts(self, on_error: OnError, *, keep: bool) -> Iterator[list[Message]]:
+        self._started = True
         for sifted in self._sweep.run(partial(self._sift, keep), on_error):
             self._found += sifted.total
-            self._undated += sifted.undated
+            self._undecided += sifted.undecided
             if sifted.passed_over:
                 self._passed_over.update(sifted.passed_over)
             if self._cancelled:
@@ -120,7 +130,7 @@ class Search:
             yield sifted.messages
 
     def _sift(self, keep: bool, part: Iterable[Found]) -> _Sifted:
-        query, kept, total, undated = self._query, [], 0, 0
+        query, kept, total, undecided = self._query, [], 0, 0
         passed_over: list[int] = []
         for message, _, _ in part:
             admitted = self._filter.admits(message) if self._filter else True
@@ -132,19 +142,17 @@ class Search:
             if matched == query.invert:
                 continue
             if admitted is None:
-                undated += 1
+                undecided += 1
                 continue
             total += 1
             if keep:
                 kept.append(message)
-        return _Sifted(kept, total, passed_over, undated)
+        return _Sifted(kept, total, passed_over, undecided)
 
     def _refuse_empty_fallback(self) -> None:
-        """A regex with a typing error also finds nothing as text, and that must not pass for "not there"."""
         if not (self._found or self._cancelled or self._query.invert or self._max_count == 0):
             for matcher in self._query.matchers:
-                if matcher.parse_error:
-                    raise PatternError(f"{matcher.parse_error}; as text it was not found (--literal searches for text)")
+                matcher.refuse_fallback()
 
 
 def _time_key(message: Message) -> float:

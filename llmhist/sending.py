@@ -1,5 +1,6 @@
 """A prompt's way to a model and to the disk. Whatever stops it, either the response or the prompt is kept."""
 
+import shlex
 import signal
 import threading
 import time
@@ -13,21 +14,26 @@ from llmhist.config import Config
 from llmhist.errors import InputError, LlmhistError, OnError
 from llmhist.message import Message, Record, format_timestamp
 from llmhist.providers import ContextTooLong, Model, Reply, Request
-from llmhist.sources import Source
+from llmhist.sources import DEFAULT, Source
 from llmhist.store import records
 from llmhist.store.state import Unsent, UnsentFile
 from llmhist.store.writer import writing
 from llmhist.text import plural
 
 
-def draft_of(prompt: str | None, unsent: UnsentFile, *, retry: bool, new: bool, system: str | None) -> Unsent:
+def draft_of(
+    prompt: str | None, unsent: UnsentFile, *, retry: bool, new: bool, system: str | None, context: int | None
+) -> Unsent:
     """What to send: the prompt, or the newest one that got no response."""
     if retry and prompt is not None:
         raise InputError("--retry sends the kept prompt, so it takes no other")
     if retry and not (kept := unsent.read()):
         raise InputError("there is nothing to retry: no prompt of this session is waiting for a response")
     draft = kept[-1] if retry else Unsent(prompt or "")
-    draft = Unsent(draft.prompt, new or draft.new, draft.system if system is None else system)
+    system, context = draft.system if system is None else system, draft.context if context is None else context
+    draft = Unsent(draft.prompt, new or draft.new, system, context)
+    if context is not None and (type(context) is not int or context < 0):
+        raise InputError("context is a whole number from 0")
     if not draft.prompt.strip():
         raise InputError("the prompt is empty; give it as an argument, or pipe it in")
     records.to_line({"prompt": draft.prompt, "system": draft.system})
@@ -65,7 +71,7 @@ class Sending:
         self, config: Config, model: str | None, base_url: str | None, overrides: Record, *, stream: bool
     ) -> Message:
         try:
-            settings = config.settings_with(overrides)
+            settings = config.settings_with(overrides | {"context": self.draft.context})
             chosen = providers.choose(config, model=model, base_url=base_url)
             # A message that can't be stored should cost no request.
             records.to_line({"model": chosen.name})
@@ -123,7 +129,8 @@ class Sending:
         # The failure that led here is the one to report.
         with suppress(LlmhistError), _signals_deferred():
             self.unsent.update(lambda drafts: [*self._others(drafts), self.draft])
-            failure.add_note("the prompt is kept; `llmhist send --retry` sends it again")
+            session = "" if self.source.name == DEFAULT else f" -s {shlex.quote(self.source.name)}"
+            failure.add_note(f"the prompt is kept; `llmhist send --retry{session}` sends it again")
 
     def _others(self, drafts: list[Unsent]) -> list[Unsent]:
         return [draft for draft in drafts if draft.prompt != self.draft.prompt]

@@ -6,7 +6,9 @@ What only some methods need is imported in them, since start-up is most of a sho
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -110,7 +112,7 @@ class Session:
         with reporting(self._on_error) as on_error:
             backward = reverse or last is not None
             found = reading.messages(self._source, on_error, start_id=start_id, end_id=end_id, reverse=backward)
-            chosen = islice(filter(wanted.admits, found) if wanted else found, last)
+            chosen = islice(filter(wanted.admits, found) if wanted else found, last and min(last, sys.maxsize))
             yield from chosen if backward == reverse else reversed(list(chosen))
 
     def get_message(self, id: int) -> Message:
@@ -202,10 +204,12 @@ class Session:
         from llmhist.sending import Sending, draft_of
 
         unsent = self._unsent()
-        draft = draft_of(prompt, unsent, retry=retry, new=new, system=system)
-        sending = Sending(self._source, unsent, draft, Reply(on_text, on_note, on_progress), self._report, on_stored)
-        overrides = {"context": context, "temperature": temperature, "max_tokens": max_tokens, "timeout": timeout}
-        message = sending.run(self._config, model, base_url, overrides, stream=stream)
+        reply = Reply(on_text, on_note, on_progress)
+        overrides = {"temperature": temperature, "max_tokens": max_tokens, "timeout": timeout}
+        with unsent.retrying() if retry else nullcontext():
+            draft = draft_of(prompt, unsent, retry=retry, new=new, system=system, context=context)
+            sending = Sending(self._source, unsent, draft, reply, self._report, on_stored)
+            message = sending.run(self._config, model, base_url, overrides, stream=stream)
         self._trim_to_size()
         return message
 

@@ -1,7 +1,7 @@
 """Where sessions are: names, globs and paths to files."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -46,6 +46,9 @@ def checked_name(name: str, kind: str) -> str:
     """A session's or a cursor's name is one file name."""
     if not name.strip(". ") or any(char < " " or "\x7f" <= char <= "\x9f" or char in (os.sep, "/") for char in name):
         raise InputError(f"{name!r} can't name a {kind}; use letters, digits and punctuation other than /")
+    # It is more likely a flag after an unset variable, and its refs would be taken for flags.
+    if name.startswith("-"):
+        raise InputError(f"a {kind}'s name can't start with a hyphen, as {name!r} does")
     if _as_text(name) != name or len(name.encode()) > _MAX_NAME_BYTES:
         raise InputError(f"a {kind}'s name is UTF-8 text of at most {_MAX_NAME_BYTES} bytes")
     return name
@@ -78,20 +81,19 @@ def matching(config: Config, value: str, known: list[Source]) -> list[Source]:
     return [source]
 
 
-def at_paths(config: Config, paths: Iterable[StrPath], on_error: OnError) -> Iterator[Source]:
-    """Files, the files under folders, and stdin."""
+def at_paths(
+    config: Config, paths: Iterable[StrPath], on_error: OnError, on_other: Callable[[str], None] = lambda path: None
+) -> Iterator[Source]:
+    """Files, the files under folders, and stdin. A folder's files of other kinds go to `on_other`."""
     for path in (os.fspath(path) for path in paths):
         if path == STDIN:
             yield Source(STDIN, STDIN)
         elif os.path.isdir(path):
-            from llmhist.importers import files_in
-
-            files = list(files_in(path, on_error))
-            if not files:
-                on_error(EmptyFolder(path, "the folder holds no sessions, logs or exports"))
-            yield from (at_path(config, file) for file in files)
+            yield from (at_path(config, file) for file in _in_folder(path, on_error, on_other))
         elif os.path.lexists(path):
             yield at_path(config, path)
+        elif os.path.exists(os.path.join(config.sessions, path + SUFFIX)):
+            raise NotFoundError(f"{path}: no such file; for the session of that name, use -s")
         else:
             raise not_found(Source(path, path))
 
@@ -118,6 +120,21 @@ def not_found(source: Source) -> NotFoundError:
 
 class EmptyFolder(ReadError):
     pass
+
+
+def _in_folder(folder: str, on_error: OnError, on_other: Callable[[str], None]) -> list[str]:
+    from llmhist.importers import files_in
+
+    others: list[str] = []
+    files = list(files_in(folder, on_error, others.append))
+    for other in others:
+        on_other(other)
+    if not files:
+        cause = "the folder holds no sessions, logs or exports"
+        # A hidden file, such as .gitkeep, leaves a folder empty.
+        seen = next((other for other in others if not os.path.basename(other).startswith(".")), None)
+        on_error(ReadError(folder, f"{cause}; to read {seen}, name it") if seen else EmptyFolder(folder, cause))
+    return files
 
 
 def _is_path(value: str) -> bool:

@@ -6,7 +6,7 @@ import pytest
 
 import llmhist
 from llmhist import History, InputError, NoMessageError, NotFoundError, PatternError, Session
-from tests.program import record, write_session
+from tests.program import record, run, write_session
 
 
 def test_append_then_get_find_and_walk(tmp_path):
@@ -86,8 +86,36 @@ def test_the_platforms_folders_serve_without_the_variable(tmp_path, monkeypatch)
 @pytest.mark.parametrize("args", [["show", "1"], ["list"], ["find", "question"]])
 def test_a_short_command_loads_no_heavy_library(home, args):
     write_session(home, "default", record(1))
-    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); import llmhist.__main__"
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
+    code += "from llmhist.__main__ import main; main()"
     result = subprocess.run([sys.executable, "-c", code, *args], capture_output=True, text=True, check=True)
     heavy = {"rich", "httpx", "filelock", "textual", "pydantic", "hyperscan", "re2", "llmhist.importers"}
     assert "llmhist.session" in result.stderr.split()
     assert not heavy & set(result.stderr.split())
+
+
+def test_an_empty_list_of_sessions_or_paths_covers_nothing(home):
+    write_session(home, "s", ("needle", "b"))
+    history = History()
+    assert history.redact("needle", sessions=[]) == history.redact("needle", paths=[]) == []
+    assert list(history.find("needle", sessions=[])) == []
+    assert not history.check(forbid="absent", sessions=[])
+    assert history.find("needle", sessions={"s"}).count() == 1
+
+
+@pytest.mark.parametrize(
+    ("taken", "max_count", "total"), [(0, None, 3), (1, None, 3), (3, None, 3), (0, 2, 2), (1, 2, 2)]
+)
+def test_count_ends_a_search_and_gives_its_total(home, taken, max_count, total):
+    write_session(home, "s", *[("needle", "b")] * 3)
+    search = History().find("needle", max_count=max_count)
+    for _ in range(taken):
+        next(search)
+    assert (search.count(), list(search), search.count()) == (total, [], total)
+
+
+def test_a_month_counts_whole(home):
+    days = ["2024-01-31T23:59:59Z", "2024-02-01T00:00:00Z", "2024-02-29T23:59:59Z", "2024-03-01T00:00:00Z"]
+    write_session(home, "default", *(record(id, timestamp=day) for id, day in enumerate(days, 1)))
+    assert run("list", "--since", "2024-02", "--until", "2024-02", "--refs").lines == ["default:2", "default:3"]
+    assert run("list", "--since", "1y", "-c").out == "0\n"

@@ -50,7 +50,7 @@ def test_find_on_the_real_corpus_equals_a_naive_search_as_a_log_and_as_a_session
         assert run("find", *args, log, "--format", "{id}").lines == expected, args
     result = run("find", "a[0]", "-c")
     assert result.lines == ["8"]
-    assert "stands in 12 messages" in result.err
+    assert "as plain text it is in 12 messages" in result.err
 
 
 def test_a_search_in_parts_through_the_prefilter_equals_the_reference(home, in_small_parts):
@@ -88,7 +88,7 @@ def test_the_note_on_a_regexs_own_text_survives_the_prefilter(home, in_small_par
     write_session(home, "s", ("a0", ""), ("a[0]", ""))
     search = History().find("a[0]")
     assert [hit.message.id for hit in search] == [1]
-    assert "stands in 1 message that it didn't match" in search.notes[0]
+    assert "it is in 1 message that the regex didn't match" in search.notes[0]
 
 
 def test_without_a_prefilter_the_results_are_the_same(home, in_small_parts, monkeypatch):

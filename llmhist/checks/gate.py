@@ -36,6 +36,8 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     errors: list[LlmhistError] = field(default_factory=list)
     """What could not be read, or that there was nothing to check."""
+    unread: list[str] = field(default_factory=list)
+    """The files in a given folder whose names aren't those of sessions, logs or exports."""
 
     @property
     def passed(self) -> bool:
@@ -76,7 +78,7 @@ def check(sources: Sequence[Source], rules: Rules, filter: Filter, *, allow_empt
             ReadError(s.path, f"no messages; {remedy}") for s in empty if not reading.header(s).get("deleted")
         )
         if not report.message_count and not report.errors:
-            report.errors.append(InputError(f"no messages to check; {remedy}"))
+            report.errors.append(InputError(f"no messages to check; give a log's path or - for stdin, or {remedy}"))
     return report
 
 
@@ -88,7 +90,7 @@ def _tally(rules: Rules, filter: Filter, part: Iterable[Found]) -> _Tally:
         if admitted is False:
             continue
         tally.findings += (_finding(breach, message.ref, source, line()) for breach in rules.breaches(message))
-        # A message that may or may not be within --since and --until can fail the gate, but can't help it pass.
+        # A message that lacks what a filter asks about can fail the gate, but can't help it pass.
         if admitted:
             tally.message_count += 1
             tally.met.update(i for i, (_, test) in enumerate(rules.required) if i not in tally.met and test(message))

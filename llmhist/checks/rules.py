@@ -1,6 +1,7 @@
 """The rules of a check, and what each makes of one message."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from llmhist.checks.secrets import find_secrets, mask_secrets, secret_spans
@@ -11,6 +12,7 @@ from llmhist.query import on_side
 from llmhist.text import MASK, Span, mask, preview
 
 _SNIPPET_WIDTH = 120
+_OWN_KEYS = frozenset(("id", "session", "timestamp", "prompt", "response", "model", "usage", "duration_ms", "origin"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ Breach = tuple[Rule, str | None, str, str | None]
 class Rules:
     def __init__(
         self,
-        patterns: dict[str, Sequence[str]],
+        patterns: dict[str, list[str]],
         *,
         secrets: bool,
         complete: bool,
@@ -42,6 +44,8 @@ class Rules:
             texts = dict.fromkeys(patterns[name])
             return [(Rule(name, mask_secrets(text)), _certain(text, mode, ignore_case)) for text in texts]
 
+        for text in (*patterns["require"], *patterns["require-each"]) if mode == "auto" else ():
+            _refuse_marker(text)
         self._side = side
         self._fields = fields_of(side)
         self._forbidden = matchers("forbid")
@@ -63,6 +67,9 @@ class Rules:
                         yield rule, field, "forbidden text", _snippet(text, next(reading.spans(text)))
                         break
             yield from self.secrets_in(field, text)
+        if self.secrets and self._side == "both":
+            for key in sorted((record := message.to_dict()).keys() - _OWN_KEYS):
+                yield from self.secrets_in(mask_secrets(key), str(record[key]))
         for rule, test in self._each:
             if not test(message):
                 side = None if self._side == "both" else self._side
@@ -85,8 +92,17 @@ def _certain(text: str, mode: Mode, ignore_case: bool) -> Matcher:
         matcher.refuse_doubt()
     except PatternError as error:
         # The error may quote only the first part of a secret, which no shape would know.
-        raise PatternError("a pattern that holds a secret needs --literal") if secret_spans(text) else error from None
+        raise PatternError("a pattern that holds a secret needs -F or -E") if secret_spans(text) else error from None
     return matcher
+
+
+def _refuse_marker(text: str) -> None:
+    """As a class, `[DONE]` is met by any one of its letters. A class that is meant lists them in order: `[ABCD]`."""
+    marker = re.fullmatch(r"[\w :]*\[([A-Za-z_ ]{3,})\][\w :]*", text)
+    if marker and list(marker[1]) != sorted(marker[1]):
+        raise PatternError(
+            f"`[{marker[1]}]` matches any one of its letters; use --literal, or --regex if that is meant"
+        )
 
 
 def _snippet(text: str, span: Span) -> str:

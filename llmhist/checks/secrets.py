@@ -33,8 +33,9 @@ SHAPES = (
     Shape("Google OAuth secret", "GOCSPX-", f"{_BASE64URL}{{28,}}"),
     Shape("GitHub token", "gh[pousr]_", "[A-Za-z0-9]{36,}"),
     Shape("GitHub token", "github_pat_", r"\w{36,}"),
-    Shape("AWS access key", "(?:AKIA|ASIA|ABIA|ACCA)", r"[A-Z0-9]{16}\b"),
-    Shape("AWS secret key", "(?i:secret_?access_?key)", r"""["' ]*[:=]["' ]*[A-Za-z0-9/+]{40,}"""),
+    # Its secret half has no shape of its own, but often follows it.
+    Shape("AWS access key", "(?:AKIA|ASIA|ABIA|ACCA)", r"""[A-Z0-9]{16}\b(?:["', \t:]{1,6}[A-Za-z0-9/+]{40})?"""),
+    Shape("AWS secret key", "(?i:secret[_ ]?access[_ ]?key)", r"""["' ]*[:=]["' ]*[A-Za-z0-9/+]{40,}"""),
     Shape("Slack token", "(?:xox[abceoprs]|xapp)-", r"\d+-[A-Za-z0-9-]{10,}"),
     Shape("Slack webhook", r"hooks\.slack\.com/", "(?:services|workflows|triggers)/[A-Za-z0-9/]{30,}"),
     Shape("Hugging Face token", "hf_", "[A-Za-z0-9]{30,}"),

@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from llmhist import __version__
-from llmhist.cli import output, status
+from llmhist.cli import output, slips, status
 
 PANELS = {
     "Talk": ("send", "append"),
@@ -82,6 +82,11 @@ def _root(
 
 
 class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if slip := slips.first_slip(args, self.params):
+            ctx.fail(slip)
+        return super().parse_args(ctx, args)
+
     def format_help(self, ctx: Any, formatter: Any) -> None:
         from llmhist.cli import help, outline
 

@@ -15,7 +15,12 @@ class ClosedPipe(Exception):
 
 def prepare_streams() -> None:
     """Sessions are UTF-8, and so is what is printed from them, whatever the locale."""
-    for name in ("stdin", "stdout", "stderr"):
+    if sys.stdout is None:
+        # With stdout closed nothing is written out, just as when a pipe's reader has gone.
+        reading, writing = os.pipe()
+        os.close(reading)
+        sys.stdout = open(writing, "w")  # noqa: SIM115
+    for name in ("stdin", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
@@ -69,7 +74,9 @@ def note_if_empty(history: History) -> bool:
 def remark(text: str) -> None:
     """A line for the person at the keyboard. That nobody is listening is no failure."""
     try:
-        print(safe(text), file=sys.stderr, flush=True)
+        # One write, so that the lines of parallel commands don't run together.
+        sys.stderr.write(safe(text) + "\n")
+        sys.stderr.flush()
     except OSError:
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())

@@ -15,14 +15,14 @@ class Range(NamedTuple):
     last: int
 
     def messages(self) -> Iterator[Message]:
-        """At least one, or NoMessageError. Ids that are gone from within a range are no fault."""
-        if self.first == self.last:
-            yield self.session.get_message(self.first)
-            return
+        """At least one, or NoMessageError. Ids may be gone from within a range, and a log's may repeat."""
         message = None
         for message in self.session.messages(start_id=self.first, end_id=self.last):
             yield message
-        if message is None:
+        if message is None and self.first == self.last:
+            # This tells an id that is gone from one that may be a damaged line.
+            yield self.session.get_message(self.first)
+        elif message is None:
             raise NoMessageError(f"no messages in {self.session.name}:{self.first}-{self.last}")
 
 

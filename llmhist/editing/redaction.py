@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from llmhist import sources
 from llmhist.config import Config
 from llmhist.editing.masker import Masker
@@ -77,7 +79,8 @@ def clean_side_files(source: Source, masker: Masker) -> None:
 def mask_unsent(file: UnsentFile, masker: Masker, *, dry_run: bool = False) -> bool:
     def masked(drafts: list[Unsent]) -> list[Unsent]:
         return [
-            Unsent(masker.text(draft.prompt), draft.new, draft.system and masker.text(draft.system)) for draft in drafts
+            replace(draft, prompt=masker.text(draft.prompt), system=draft.system and masker.text(draft.system))
+            for draft in drafts
         ]
 
     holds_it = masked(drafts := file.read()) != drafts

@@ -1,6 +1,8 @@
 """Trimming, deleting and repairing: the changes that take messages or lines out of a session."""
 
 import re
+import sys
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from itertools import islice
 
@@ -77,10 +79,12 @@ def delete_session(source: Source, unsent: UnsentFile, on_error: OnError) -> Non
 
 
 def repair(source: Source) -> int:
-    """Move damaged and torn lines, and messages whose id doesn't rise, to the side file; say how many."""
+    """Move damaged and torn lines to the side file, with the fewest messages that leave the ids rising."""
     with writing(source.path, lambda being_repaired: None) as writer:
         moved = int(writer.snapshot.end < writer.snapshot.size)
-        highest = 0
+        ids = [record["id"] for _, record in writer.snapshot.records(lambda being_repaired: None)]
+        writer.reserve(max(ids, default=0))
+        stays = iter(_longest_rise(ids))
 
         def move(line: bytes) -> bytes:
             nonlocal moved
@@ -89,19 +93,32 @@ def repair(source: Source) -> int:
             return b""
 
         def keep_rising(record: Record) -> Record | None:
-            nonlocal highest
-            if record["id"] <= highest:
-                move(records.to_line(record))
-                return None
-            highest = record["id"]
-            return record
+            if next(stays):
+                return record
+            move(records.to_line(record))
+            return None
 
         writer.rewrite(keep_rising, edit_damaged=move)
     return moved
 
 
+def _longest_rise(ids: list[int]) -> list[bool]:
+    """Which ids belong to a longest rising subsequence, so that one that is too high costs only its own message."""
+    lowest: list[int] = []
+    lengths = []
+    # Backwards, so that of two messages with one id the earlier stays.
+    for id in reversed(ids):
+        lengths.append(length := bisect_left(lowest, -id))
+        lowest[length : length + 1] = [-id]
+    wanted, stays = len(lowest) - 1, []
+    for length in reversed(lengths):
+        stays.append(length == wanted)
+        wanted -= stays[-1]
+    return stays
+
+
 def _excess(snapshot: Snapshot, keep: int, on_error: OnError) -> int:
-    return sum(1 for _ in islice(snapshot.records_backward(on_error), keep, None))
+    return sum(1 for _ in islice(snapshot.records_backward(on_error), min(keep, sys.maxsize), None))
 
 
 def _trace_masker(texts: list[str]) -> Masker:

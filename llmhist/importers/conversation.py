@@ -28,6 +28,9 @@ class Entry:
     """Where it starts, in a file that has a record a line."""
     record: Record | None = None
     """For a JSON-lines log or session, the whole line, so that its `id`, `session` and other keys carry over."""
+    status: str | None = None
+    system: str | None = None
+    """The instructions that a log holds beside it. They are there to be checked, and are not imported."""
 
 
 @dataclass(slots=True)

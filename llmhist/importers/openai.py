@@ -1,14 +1,15 @@
 """OpenAI-style `messages`: training sets, request logs, batch files, and bare arrays of messages."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from llmhist.importers import dialogue, fields
-from llmhist.importers.conversation import Conversation
+from llmhist.importers.conversation import Conversation, Entry
 from llmhist.importers.keys import Distinct
 from llmhist.importers.source import Source
 from llmhist.importers.turns import Turn, conversation, pair
 from llmhist.jsontext import Unreadable
-from llmhist.message import Record, parse_timestamp
+from llmhist.message import Record, parse_timestamp, status_of
 
 NAME = "openai"
 
@@ -19,18 +20,19 @@ def recognises(record: Record) -> bool:
     messages = _request(record).get("messages")
     if isinstance(messages, list):
         return not messages or any(isinstance(message, dict) and "role" in message for message in messages)
-    return _is_message(record) or ("custom_id" in record and "response" in record)
+    return _is_message(record) or ("custom_id" in record and "response" in record) or "choices" in record
 
 
 def read(source: Source) -> Iterator[Conversation]:
     distinct = Distinct()
     bare: list[Turn] = []
+    given: set[int] = set()
 
     def take(record: Record) -> Conversation | None:
         if _is_message(record):
             _add(bare, record, source.line)
             return None
-        return _conversation(record, source.line, distinct)
+        return _conversation(record, source.line, distinct, given)
 
     yield from source.each(take)
     if bare:
@@ -46,24 +48,50 @@ def _request(record: Record) -> Record:
     return inner if isinstance(inner, dict) and "messages" not in record else record
 
 
-def _conversation(record: Record, line: int | None, distinct: Distinct) -> Conversation:
+def _conversation(record: Record, line: int | None, distinct: Distinct, given: set[int]) -> Conversation:
     request, replies = _request(record), _replies(record)
-    if not replies:
-        fields.require(request, "messages")
+    if not replies and "messages" not in request:
+        raise Unreadable(
+            "the request failed, and has no response" if "custom_id" in record else "`messages` is missing"
+        )
+    earlier: list[Turn] = []
     turns: list[Turn] = []
     for message in fields.children(request, "messages"):
         _add(turns, message, line)
     if "response" in record or replies:
-        # Each request repeats the history, which earlier records have already given.
-        turns = [turn for turn in turns if turn.role == "user"][-1:]
+        last = max((place for place, turn in enumerate(turns) if turn.role == "user"), default=0)
+        earlier = _not_given(turns[:last], given)
+        turns = [turn for turn in turns[last:] if turn.role == "user" or _words(turn) not in given]
         for reply in replies:
             _add(turns, {**reply, "role": "assistant"}, line)
+        given.update(map(_words, earlier + turns))
     started = parse_timestamp(record.get("startTime") or record.get("timestamp") or record.get("created"))
     for turn in turns:
         turn.model = fields.label(request, "model") or fields.label(record, "model")
         turn.time = parse_timestamp(record.get("endTime")) or started
-    name = dialogue.name(fields.label(record, "id", "custom_id"), turns, distinct)
-    return conversation(NAME, name, pair(turns), started, fields.label(record, "title"))
+    name = dialogue.name(fields.label(record, "id", "custom_id"), earlier + turns, distinct)
+    # A batch's output has no prompt, and an empty response in it must still be seen.
+    entries = pair(earlier + turns) or ([Entry("", "", "", line=line)] if replies else [])
+    for entry in entries[-1:]:
+        entry.status = next(filter(None, map(status_of, replies)), None)
+        entry.system = _instructions(request)
+    return conversation(NAME, name, entries, started, fields.label(record, "title"))
+
+
+def _not_given(history: list[Turn], given: set[int]) -> list[Turn]:
+    """Each request repeats the history. Of that, only the exchanges that no earlier record has given are new."""
+    starts = [place for place, turn in enumerate(history) if turn.role == "user" or not place]
+    exchanges = (history[start:stop] for start, stop in pairwise([*starts, len(history)]))
+    return [turn for each in exchanges if any(_words(turn) not in given for turn in each) for turn in each]
+
+
+def _words(turn: Turn) -> int:
+    return hash((turn.role, turn.text.strip()))
+
+
+def _instructions(request: Record) -> str:
+    messages = [each for each in request.get("messages") or () if each.get("role") in ("system", "developer")]
+    return "\n".join(str(text) for text in (request.get("system"), *(each.get("content") for each in messages)) if text)
 
 
 def _replies(record: Record) -> list[Record]:
@@ -72,7 +100,8 @@ def _replies(record: Record) -> list[Record]:
     response = fields.child(record, "response")
     body = fields.child(response, "body") or response or record
     if "choices" in body:
-        return [fields.child(choice, "message") for choice in fields.children(body, "choices")]
+        choices = fields.children(body, "choices")
+        return [fields.child(each, "message") | {"finish_reason": each.get("finish_reason")} for each in choices]
     if response and "content" not in body and "error" not in body:
         raise Unreadable("`response` has no `choices`")
     return [body] if response and "content" in body else []

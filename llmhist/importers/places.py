@@ -1,8 +1,10 @@
 """Where chats lie: in a folder, in an archive, and on this machine."""
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
@@ -10,6 +12,8 @@ from llmhist.config import env
 from llmhist.errors import OnError, ReadError
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".zip", ".zst", ".db", ".sqlite", ".sqlite3")
+# A log that has been rotated or compressed.
+_AGED = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.[\d_-]+)?(\.gz|\.xz|\.bz2)?$")
 _SIDE_FILES = (
     *("*.tmp-*", "*.unreadable-*", "*.damaged.*", "._*"),
     *("shared_conversations.json", "export_manifest.json", "sessions-index.json", "agent-*.meta.json"),
@@ -34,7 +38,7 @@ def chat_files(paths: Iterable[str]) -> list[str]:
     return [path for path in paths if _may_hold_chats(os.path.basename(path), side, names)]
 
 
-def files_in(folder: str, on_error: OnError) -> Iterator[str]:
+def files_in(folder: str, on_error: OnError, on_other: Callable[[str], None] = lambda path: None) -> Iterator[str]:
     """Yield the files under a folder that may hold chats, sorted. Links are followed, to each folder once."""
     seen: set[str] = set()
     pending = [folder]
@@ -45,7 +49,7 @@ def files_in(folder: str, on_error: OnError) -> Iterator[str]:
         elif (real := os.path.realpath(path)) not in seen:
             seen.add(real)
             try:
-                pending += sorted(_worth_visiting(path), reverse=True)
+                pending += sorted(_worth_visiting(path, on_other), reverse=True)
             except OSError as error:
                 on_error(ReadError(path, error.strerror or str(error)))
 
@@ -67,16 +71,30 @@ def local_histories() -> list[str]:
 def _may_hold_chats(name: str, side: tuple[str, ...], neighbours: set[str]) -> bool:
     if fnmatchcase(name, "rollout-*.zst") and name.removesuffix(".zst") in neighbours:
         return False  # Codex is still compressing it.
-    return name.lower().endswith(_SUFFIXES) and not any(fnmatchcase(name, pattern) for pattern in side)
+    is_named_so = name.lower().endswith(_SUFFIXES) or _AGED.search(name) is not None
+    return is_named_so and not any(fnmatchcase(name, pattern) for pattern in side)
 
 
-def _worth_visiting(folder: str) -> Iterator[str]:
-    paths = [os.path.join(folder, name) for name in os.listdir(folder)]
-    wanted = set(chat_files(paths))
+def _worth_visiting(folder: str, on_other: Callable[[str], None]) -> Iterator[str]:
+    paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+    wanted = {*chat_files(paths), *filter(_is_json_log, paths)}
     for path in paths:
         # Opening a FIFO would wait for ever. A broken link is kept, so that reading it names the fault.
         if os.path.isdir(path) or (path in wanted and (os.path.isfile(path) or not os.path.exists(path))):
             yield path
+        elif not path.endswith(".lock"):
+            on_other(path)
+
+
+def _is_json_log(path: str) -> bool:
+    """Most files that end in .log are plain text."""
+    if not re.search(r"\.log(\.[\d_-]+)?$", path) or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return b"{" in file.read(len(BOM_UTF8) + 1)
+    except OSError:
+        return True  # Reading it names the fault.
 
 
 def _gemini_chats(root: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import IO, Any
 
 from llmhist import jsontext
@@ -14,6 +15,7 @@ from llmhist.jsontext import Unreadable
 from llmhist.message import Record
 
 _HEAD = 1 << 16
+_COMPRESSED = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "xz", b"BZh9": "bzip2"}
 _FIRST_LINE_OF_A_LOG = re.compile(rb"\{.*\}\r?\n")
 
 
@@ -25,6 +27,11 @@ def source_of(path: str, chunks: Iterator[bytes], options: Options) -> Source:
     head, chunks = peek(chunks, _HEAD, _FIRST_LINE_OF_A_LOG.match)
     if head.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"[\0", b"\0{", b"\0[")):
         raise ReadError(path, str(jsontext.encoding_fault(head)))
+    for magic, tool in _COMPRESSED.items():
+        if head.startswith(magic):
+            raise ReadError(
+                path, f"it is compressed with {tool}; pipe in the output of `{tool} -dc`, and give - as the path"
+            )
     start = head[:_HEAD].removeprefix(BOM_UTF8).lstrip()
     if _is_document(start, is_whole=len(head) < _HEAD):
         return Source(path, options, _objects(enumerate(document.values(as_file(chunks)), 1)))
@@ -52,6 +59,11 @@ def _lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
             value = jsontext.decode(line)
         except Unreadable as fault:
             value = fault
+            # A crash leaves NULs with no LF, so the next record, which is whole, shares their line.
+            if line.startswith(b"\0"):
+                with suppress(Unreadable):
+                    value = jsontext.decode(line.lstrip(b"\0"))
+                    yield number, fault
         wrapped = value.get(document.WRAPPER) if type(value) is dict else None
         if type(wrapped) is list and any(map(document.is_conversation, wrapped)):
             yield from ((number, item) for item in wrapped)

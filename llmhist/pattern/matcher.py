@@ -62,6 +62,11 @@ class Matcher:
         if self.doubt:
             raise PatternError(f"in {self}, {self.doubt}; use --extended for full regex syntax, or --literal for text")
 
+    def refuse_fallback(self) -> None:
+        """For a search that found nothing. So does a regex with a typing error, which must not pass for "not there"."""
+        if self.parse_error:
+            raise PatternError(f"{self.parse_error}; as text it was not found (--literal searches for text)")
+
     def _parse(self, mode: Mode) -> Regex | None:
         if mode == "literal":
             return None

@@ -133,7 +133,9 @@ def _set(atom: OneOf, ignore_case: bool) -> _Spellings:
         start, size = ((lead - 0xC0) << 6, 1 << 6) if lead < 0xE0 else ((lead - 0xE0) << 12, 1 << 12)
         if members.search(_characters(max(start, 0x80 if lead < 0xE0 else 0x800), start + size).encode()):
             leads.add(lead)
-    return _Spellings(_spell(members.findall(_characters(0, 0x80))), frozenset(leads))
+    # A line saved as Latin-1 must reach the decoder too.
+    strays = {char.encode("cp1252") for char in members.findall(bytes(range(0x80, 0x100)).decode("cp1252", "ignore"))}
+    return _Spellings(_spell(members.findall(_characters(0, 0x80))) | strays, frozenset(leads))
 
 
 def _spell(chars: list[str]) -> frozenset[bytes]:

@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 from llmhist.providers.endpoint import Endpoint
@@ -57,8 +58,9 @@ class Failure(Exception):
             return float(number[0]) / 1000
         if number := re.fullmatch(r"(\d+(\.\d+)?)", after) or re.search(r'"retryDelay": *"(\d+(\.\d+)?)s"', self.text):
             return float(number[1])
-        if (date := parsedate_tz(after)) and date[0] <= 9999:
-            return max(0, mktime_tz(date) - time.time())
+        if date := parsedate_tz(after):
+            with suppress(ValueError, OverflowError):
+                return max(0, mktime_tz(date) - time.time())
         return None
 
     def cause(self, endpoint: Endpoint) -> str:

@@ -87,7 +87,8 @@ class Reply:
         self.truncated |= truncated
 
     def flush(self) -> None:
-        self._keep(self._reasoning.feed(self._utf16.decode(b"", final=True)) + self._reasoning.flush())
+        last = self._reasoning.feed(self._utf16.decode(b"", final=True))
+        self._keep(last + self._reasoning.flush(is_whole=self.finished and not self.truncated))
 
     def _keep(self, text: str) -> None:
         if not text:

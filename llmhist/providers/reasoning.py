@@ -9,6 +9,7 @@ class ReasoningFilter:
 
     def __init__(self) -> None:
         self._held = ""
+        self._unclosed: list[str] = []
         self._thinking = False
         self._thought = False
         self._passing = False
@@ -23,6 +24,7 @@ class ReasoningFilter:
         if self._thinking:
             _, closed, rest = self._held.partition(_CLOSE)
             self._thinking = not closed
+            self._unclosed.append(self._held[: -len(_CLOSE)])
             self._held = rest if closed else self._held[-len(_CLOSE) :]
         if self._thinking:
             return ""
@@ -31,7 +33,11 @@ class ReasoningFilter:
         self._passing = not _OPEN.startswith(self._held.lstrip())
         return self.flush() if self._passing else ""
 
-    def flush(self) -> str:
+    def flush(self, *, is_whole: bool = False) -> str:
         """What was held back in case it began a tag. White space alone is no response."""
         held, self._held = self._held, ""
+        if self._thinking and is_whole:
+            # The model meant to end here, so the tag opened no reasoning.
+            self._thinking = False
+            return "".join(self._unclosed) + held
         return "" if self._thinking or held.isspace() else held

@@ -1,5 +1,6 @@
 """A line to a record or a header, and back."""
 
+import re
 from typing import Any
 
 from llmhist import jsontext
@@ -8,7 +9,9 @@ from llmhist.jsontext import MAX_MESSAGE_BYTES, TOO_LARGE, Unreadable
 from llmhist.message import Record
 
 FORMAT = 1
+NUL = b"\0"
 Header = dict[str, Any]
+_ID_LIMIT = 10**18
 _HEADER_START = b'{"llmhist":'
 
 
@@ -34,7 +37,7 @@ def to_record(line: bytes) -> Record:
         raise Unreadable("not a JSON object")
     if type(record.get("prompt")) is not str or type(record.get("response")) is not str:
         raise Unreadable("wrong keys: a message needs `prompt` and `response`, both text")
-    if type(record.get("id")) is not int or record["id"] < 1:
+    if type(record.get("id")) is not int or not 0 < record["id"] < _ID_LIMIT:
         raise Unreadable("wrong keys: a message needs an `id`, a whole number from 1")
     return record
 
@@ -53,7 +56,7 @@ def to_header(line: bytes) -> Header | None:
     if type(number) is int and number > FORMAT:
         raise Unreadable(f"it is in format {number}, and this version reads up to format {FORMAT}; upgrade llmhist")
     dropped = header.get("dropped", [])
-    if number != FORMAT or type(header.get("next_id", 1)) is not int:
+    if number != FORMAT or type(floor := header.get("next_id", 1)) is not int or floor >= _ID_LIMIT:
         raise Unreadable("the header needs whole numbers for `llmhist` and `next_id`")
     if type(dropped) is not list or not all(type(key) is str for key in dropped):
         raise Unreadable("the header's `dropped` is not a list of keys")
@@ -63,6 +66,12 @@ def to_header(line: bytes) -> Header | None:
 def is_damaged_header(line: bytes) -> bool:
     """Whether a first line that isn't a header began as one. It is then a damaged line like any other."""
     return line.startswith(_HEADER_START)
+
+
+def salvaged_header(line: bytes) -> Header:
+    """The id floor of a damaged header, where it can still be seen."""
+    floor = re.search(rb'"next_id":(\d{1,17})', line)
+    return new_header() | ({"next_id": int(floor[1])} if floor else {})
 
 
 def is_torn_header(content: bytes) -> bool:

@@ -12,6 +12,7 @@ from llmhist.errors import OnError, ReadError
 from llmhist.jsontext import MAX_MESSAGE_BYTES, Unreadable
 from llmhist.message import Record
 from llmhist.store import records
+from llmhist.store.records import NUL
 from llmhist.store.system import BINARY, read_at
 
 # Large enough to make a read cheap, small enough to be scanned from the processor's cache.
@@ -148,7 +149,8 @@ class Snapshot:
         except Unreadable as cause:
             if not is_blank(line):
                 on_error(self.error(offset, f"damaged line: {cause}"))
-            return None
+        # A crash leaves NULs with no LF, so the next message, which is whole, shares their line.
+        return self.decode(offset, line.lstrip(NUL), lambda reported: None) if line.startswith(NUL) else None
 
     def report_torn_line(self, on_error: OnError) -> None:
         if self.end < self.size:
@@ -160,7 +162,7 @@ class Snapshot:
     def _ids(self, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
         for offset, end, line in self.lines(start, stop):
             try:
-                yield records.to_record(line)["id"], offset, end
+                yield records.to_record(line.lstrip(NUL))["id"], offset, end
             except Unreadable:
                 continue
 
@@ -186,7 +188,9 @@ class Snapshot:
             raise ReadError(self.path, str(cause)) from None
         if header is not None:
             self.header, self.has_header, self.start = header, True, stop
-        elif not records.is_damaged_header(line):
+        elif records.is_damaged_header(line):
+            self.header = records.salvaged_header(line)
+        else:
             raise NotASession
 
     def _first_line(self) -> Line:

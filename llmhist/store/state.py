@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 import msgspec
@@ -24,6 +24,7 @@ class Unsent(msgspec.Struct, omit_defaults=True):
     prompt: str
     new: bool = False
     system: str | None = None
+    context: int | None = None
 
 
 class CursorFile:
@@ -48,6 +49,10 @@ class UnsentFile:
 
     def read(self) -> list[Unsent]:
         return _read(self._path, list[Unsent]) or []
+
+    def retrying(self) -> AbstractContextManager[None]:
+        """Retries take turns, or each would send the same prompt. The prompt stays here until it is stored."""
+        return durable.locked(f"{self._path}-retry") if self.read() else nullcontext()
 
     def has_leftover(self) -> bool:
         return os.path.exists(f"{self._path}.tmp")

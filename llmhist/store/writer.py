@@ -9,7 +9,7 @@ from itertools import chain
 from llmhist.errors import OnError, ReadError, WriteError
 from llmhist.message import Record
 from llmhist.store import durable, records
-from llmhist.store.records import Header
+from llmhist.store.records import NUL, Header
 from llmhist.store.snapshot import NotASession, Snapshot, is_blank
 
 Edit = Callable[[Record], Record | None]
@@ -63,6 +63,10 @@ class Writer:
         self._next_id += 1
         return {"id": self._next_id - 1, **fields}
 
+    def reserve(self, id: int) -> None:
+        """Keep this id, and all below it, from being given."""
+        self._next_id = max(self._next_id, id + 1)
+
     def append(self, added: Iterable[Record]) -> None:
         """Add numbered records, each in one write: all of them or, on a failure, none."""
         lines = map(records.to_line, added)
@@ -85,7 +89,7 @@ class Writer:
                 if record is None:
                     body.write(b"" if is_blank(line) else edit_damaged(self._whole_line(start, stop)))
                 elif (edited := edit(record)) is not None:
-                    body.write(_terminated(line) if edited is record else records.to_line(edited))
+                    body.write(_terminated(line.lstrip(NUL)) if edited is record else records.to_line(edited))
                 elif key := origin_key(record):
                     dropped[key] = None
             self.header["next_id"] = self._next_id

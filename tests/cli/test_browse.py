@@ -125,10 +125,11 @@ async def test_keys_switch_case_and_side(chats):
 async def test_a_note_names_text_that_a_regex_missed_and_a_key_makes_it_literal(chats):
     async with browsing("a[0]") as user:
         assert user.refs == []
-        assert "its own text stands in 1 message" in user.screen
+        assert "as plain text it is in 1 message" in user.screen
+        assert "Ctrl-L" in user.screen
         await user.press("ctrl+l")
         assert user.refs == ["work:2"]
-        assert "its own text" not in user.screen
+        assert "as plain text" not in user.screen
 
 
 @in_event_loop

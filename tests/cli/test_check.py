@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import sys
@@ -7,6 +8,7 @@ import pytest
 
 from llmhist import History
 from llmhist.checks import secrets
+from tests.importers.builders import openai
 from tests.program import HEADER, line, record, run, start, write_session
 
 # Assembled here, so that no scanner takes this file for a leak.
@@ -25,6 +27,8 @@ SECRETS = {
     "github" + "_pat_" + "11AB_" * 16: "GitHub",
     "AK" + "IA" + "Q7ZX" * 4: "AWS",
     "secret_access_key = " + "wJ/a+" * 8: "AWS",
+    "AK" + "IA" + "Q7ZX" * 4 + '", "' + "wJ/a+" * 8: "AWS",
+    "Secret access key: " + "wJ/a+" * 8: "AWS",
     "xox" + "b-1234567890-" + "aB3d" * 6: "Slack",
     "hooks.slack.com/" + "services/T0123ABCD/B0123ABCD/" + "aB3d" * 6: "Slack",
     "hf" + "_" + "aBcD" * 9: "Hugging Face",
@@ -40,6 +44,14 @@ SESSION = line(HEADER) + GOOD
 
 def said(text, **fields):
     return line(record(2, "hello", text, **fields))
+
+
+def completion(text, finish="stop"):
+    return {"choices": [{"message": {"content": text}, "finish_reason": finish}]}
+
+
+def batch(text):
+    return line({"custom_id": "1", "response": {"body": completion(text)}})
 
 
 WRONG_PASSES = {
@@ -95,6 +107,30 @@ WRONG_PASSES = {
     "an interrupted response": (SESSION + said("x", status="interrupted"), ["--complete"], 1),
     "a blank response": (SESSION + said(" \n"), ["--complete"], 1),
     "a null response": (GOOD + said(None), ["--complete"], 1),
+    "a length stop in a log": (GOOD + said("x", finish_reason="length"), ["--complete"], 1),
+    "an error status in a log": (GOOD + said("x", status="ERROR"), ["--complete"], 1),
+    "a length stop in a request log": (line(openai("q", response=completion("a", "length"))), ["--complete"], 1),
+    "a filtered completion": (line(completion("a", "content_filter")), ["--complete"], 1),
+    "Anthropic's length stop": (
+        line(openai("q", response={"content": "a", "stop_reason": "max_tokens"})),
+        ["--complete"],
+        1,
+    ),
+    "an empty response in a batch": (batch("a") + batch(""), ["--complete"], 1),
+    "a null response in a batch": (batch("a") + batch(None), ["--require-each", "a"], 1),
+    "a failed request in a batch": (batch("a") + line({"custom_id": "2", "response": None}), ["--forbid", "x"], 2),
+    "a request's earlier turn": (line(openai("q", "x", "r", response=completion("a"))), ["--forbid", "x"], 1),
+    "a message with no model": (SESSION + said("x") + line(record(3, model="m")), ["--forbid", "x", "--model", "m"], 1),
+    "a marker read as a class": (SESSION, ["--require", "[finished]"], 2),
+    "an unquoted unset variable": (SESSION + said(KEY), ["--forbid", "--secrets"], 2),
+    "a report in place of a log": (SESSION, ["--forbid", "x", "--junit", "good.jsonl"], 2),
+    "a compressed log": (gzip.compress(SESSION, mtime=0), ["--forbid", "x"], 2),
+    "a secret in a log's other key": (GOOD + said("x", error={"message": KEY}), ["--secrets"], 1),
+    "a secret in a request's system prompt": (
+        line({"messages": [{"role": "system", "content": KEY}, *openai("q")["messages"]]}),
+        ["--secrets"],
+        1,
+    ),
     "a secret": (SESSION + said(KEY), ["--secrets"], 1),
     "a secret in the system prompt": (line(HEADER | {"system": KEY}) + GOOD, ["--secrets"], 1),
     "a secret in an export": (line({"messages": [{"role": "user", "content": KEY}]}), ["--secrets"], 1),
@@ -108,6 +144,25 @@ def test_the_gate_fails_on(tmp_path, content, args, status):
     if content is not None:
         (tmp_path / "log.jsonl").write_bytes(content)
     assert run("check", "log.jsonl", *args, cwd=tmp_path).status == status
+
+
+@pytest.mark.parametrize(("name", "status"), [("run.jsonl.1", 1), ("run.log", 1), ("run.log.2", 1), ("a.jsonl.gz", 2)])
+def test_a_folders_rotated_logs_are_checked_and_its_other_files_named(tmp_path, name, status):
+    (tmp_path / "notes.txt").write_bytes(said("x"))
+    (tmp_path / "plain.log").write_text("x")
+    assert run("check", tmp_path, "--forbid", "x", "--allow-empty").status == 2
+    (tmp_path / "good.jsonl").write_bytes(GOOD)
+    (tmp_path / name).write_bytes(gzip.compress(said("x")) if status == 2 else said("x"))
+    result = run("check", ".", "--forbid", "x", cwd=tmp_path)
+    assert result.status == status
+    assert ("`gzip -dc`" in result.err) == (status == 2)
+    assert "2 files of other kinds, read only if named: ./notes.txt, ./plain.log" in result.err
+
+
+def test_classes_and_flags_can_still_be_patterns(home):
+    write_session(home, "s", ("q", "B --json"))
+    assert run("check", "--require-each", "[ABCD]", "--require=--json").status == 0
+    assert run("check", "--regex", "--require", "[BAD]").status == 0
 
 
 def test_the_gate_passes_when_every_rule_holds(home, tmp_path):

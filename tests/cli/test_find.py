@@ -106,7 +106,7 @@ def test_text_is_found_as_it_was_said_and_json_is_not(tmp_path, escaped):
     [
         ("C++", 0, 1, "searched as text"),
         ("*.rs", 2, 0, "nothing to repeat at column 1"),
-        ("a[0]", 0, 1, "stands in 1 message that it didn't match; use --literal"),
+        ("a[0]", 0, 1, "it is in 1 message that the regex didn't match; use --literal"),
         ("b[1]", 1, 0, "use --literal"),
         ("cat|dog", 1, 0, "use --extended"),
         ("why?", 0, 1, None),

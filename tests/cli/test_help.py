@@ -79,7 +79,8 @@ def test_the_version_is_printed():
 
 def test_an_ordinary_run_loads_nothing_for_help_or_completion(home):
     write_session(home, "default", ("a", "b"))
-    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import llmhist.__main__"
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
+    script += "from llmhist.__main__ import main; main()"
     loaded = subprocess.check_output([sys.executable, "-c", script, "show", "1"], text=True).split()
     assert "llmhist.cli.commands.show" in loaded
     assert not {"rich", "llmhist.cli.help", "llmhist.cli.outline", "llmhist.cli.names"} & set(loaded)

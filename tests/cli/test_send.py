@@ -126,6 +126,7 @@ def test_the_context_is_bounded_and_deletes_nothing(server, home):
     assert said(server) == ["Hi", "Hello there", "Again"]
     run("send", "Alone", "--context", 0)
     assert (said(server), len(stored(home))) == (["Alone"], 153)
+    assert run("find", "--refs", f"^{numbered(1)[0][0]}$").lines == ["default:1"]
 
 
 def test_blank_sides_and_branches_are_left_out_of_the_context(server, home):

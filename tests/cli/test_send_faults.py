@@ -204,6 +204,20 @@ def test_a_key_is_in_no_output_and_no_file_even_when_the_server_echoes_it(tmp_pa
     assert (CANARY in repr(results), files_holding(tmp_path, CANARY)) == (False, [])
 
 
+def test_a_crash_shows_no_key(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import httpx\nhttpx.Client.send = lambda *args, **options: 1 / 0")
+    with Server(openai_reply("Never")) as server:
+        env = os.environ | {"LLMHIST_API_KEY": CANARY, "PYTHONPATH": str(tmp_path)}
+        complaint = start(*to(server), "Hi", env=env).communicate()[1].decode()
+    assert ("ZeroDivisionError" in complaint, CANARY in complaint) == (True, False)
+
+
+def test_an_absurd_retry_after_date_is_ignored():
+    busy = failure(429, "Slow down", retry_after="01 Jan 2020 00:00:00 +" + "9" * 400)
+    with Server(busy, openai_reply("Fine")) as server:
+        assert run(*to(server), "Hi").out == "Fine\n"
+
+
 @pytest.mark.parametrize("model", ["m", "openai:m", "anthropic:m"])
 def test_a_base_url_gets_llmhists_own_key_and_never_a_vendors(monkeypatch, model):
     for name, key in {"OPENAI": CANARY, "ANTHROPIC": CANARY, "LLMHIST": "own-key"}.items():

@@ -35,11 +35,14 @@ def test_a_message_whose_text_is_under_another_key_is_an_error(load):
     assert load(lines({"messages": [{"role": "user", "text": "q"}]})).causes == ["`content` is missing"]
 
 
-def test_a_request_log_gives_only_the_last_prompt_of_each_request(load):
-    reply = {"choices": [{"message": {"content": "a2"}}]}
-    result = load(lines(openai("q1", "a1", "q2", response=reply, model="m", startTime=100, endTime=160)))
-    assert result.pairs == [("q2", "a2")]
-    assert (result.entries[0].model, result.entries[0].timestamp.timestamp()) == ("m", 160)
+def test_a_request_log_gives_each_exchange_once_though_requests_repeat_the_history(load):
+    reply = {"choices": [{"message": {"content": "a2\n"}}]}
+    first = openai("q1", "a1", "q2", response=reply, model="m", startTime=100, endTime=160)
+    later = openai("q1", "a1", "q2", "a2", "q1", response="a3"), openai("q2", "a2", "q4", response="")
+    result = load(lines(first, *later))
+    assert result.pairs == [("q1", "a1"), ("q2", "a2\n"), ("q1", "a3"), ("q4", "")]
+    assert result.entries[0].timestamp is None
+    assert (result.entries[1].model, result.entries[1].timestamp.timestamp()) == ("m", 160)
 
 
 def test_batch_files_give_their_prompts_and_their_responses(load):

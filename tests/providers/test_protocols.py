@@ -185,6 +185,7 @@ def test_a_filtered_response_is_not_passed_as_complete(model, finish, serve):
         ("\n<think>a </thin b</think>\n\nYes <think>x</think>", "Yes <think>x</think>"),
         ("  <thing> stays", "  <thing> stays"),
         ("<th", "<th"),
+        ("<think> is a tag that models use.", "<think> is a tag that models use."),
     ],
 )
 def test_only_opening_reasoning_is_dropped_however_it_is_cut(sent, kept, serve):

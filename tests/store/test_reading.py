@@ -200,3 +200,42 @@ def test_a_history_stored_in_format_1_opens_whole(home):
     session.trim(keep=1)
     header = json.loads(session.path.read_bytes().splitlines()[0])
     assert header == json.loads(lines[0]) | {"next_id": 10, "dropped": ["0f1e2d3c4b5a6978", "8796a5b4c3d2e1f0"]}
+
+
+@pytest.mark.parametrize("header", [line(HEADER), b""], ids=["session", "log"])
+def test_a_message_that_shares_its_line_with_nuls_is_served(tmp_path, header):
+    path = tmp_path / "s.jsonl"
+    path.write_bytes(header + line(record(1)) + b"\0" * 9 + line(record(3, "third")) + line(record(4)))
+    for args, ids in ((["list"], ["1", "3", "4"]), (["show", "3"], ["3"]), (["find", "third"], ["3"])):
+        result = run(*args, "-s", path, "--format", "{id}")
+        assert (result.status, result.lines, "NUL" in result.err) == (2, ids, True)
+
+
+def test_a_damaged_header_still_keeps_ids_from_being_reused(home):
+    path = write_session(home, "s", next_id=40)
+    path.write_bytes(path.read_bytes().replace(b"}", b",}"))
+    assert History().session("s").append("a", "b").id >= 40
+
+
+@pytest.mark.parametrize(
+    ("ids", "kept"),
+    [([1, 2, 93, 4, 5], [1, 2, 4, 5]), ([1, 2, 3, 2], [1, 2, 3]), ([4, 4], [4]), ([1, 2, 1, 2], [1, 2])],
+)
+def test_repair_moves_the_fewest_messages_aside_and_reuses_no_id(home, ids, kept):
+    write_session(home, "s", *(record(id, str(place)) for place, id in enumerate(ids)))
+    assert not History().doctor(repair=True).errors
+    session = History().session("s")
+    assert [(message.id, message.prompt) for message in session] == [(id, str(ids.index(id))) for id in kept]
+    assert session.append("a", "b").id == max(ids) + 1
+
+
+def test_an_absurd_id_is_a_damaged_line(home):
+    write_session(home, "default", record(1), record(int("9" * 4300)))
+    assert run("append", "a", "b", "--refs").out == "default:3\n"
+
+
+@pytest.mark.parametrize("pattern", ["café", r"caf\w", "caf[é]"])
+def test_a_latin_1_line_that_could_match_is_named_in_a_large_session(home, pattern):
+    write_session(home, "s", ("a", "b" * 300_000), line(record(2, "café")).decode().encode("latin-1"))
+    result = run("find", pattern)
+    assert (result.status, "not UTF-8" in result.err) == (2, True)

@@ -134,7 +134,7 @@ def test_a_failed_write_fsync_or_rename_changes_nothing(home, call, action):
     path = write_session(home, "default", ("a", "1"), ("b", "2"))
     before = path.read_bytes()
     fail = f"def fail(*_): raise OSError({errno.EIO}, 'Input/output error')"
-    code = f"import os\n{fail}\nos.{call} = fail\nimport llmhist.__main__"
+    code = f"import os\n{fail}\nos.{call} = fail\nfrom llmhist.__main__ import main\nmain()"
     args = ["append", "c", "3"] if action == "append" else ["trim", "--keep", "1", "--yes"]
     result = subprocess.run([sys.executable, "-c", code, *args], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (2, f"llmhist: can't write {path}: Input/output error\n")

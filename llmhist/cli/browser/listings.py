@@ -99,7 +99,8 @@ class Hits(Listing):
             self._offer(hit.message)
             if self._total == 1:
                 on_first()
-        self.notes = self._search.notes
+        notes = (note.replace("use --literal", "press Ctrl-L") for note in self._search.notes)
+        self.notes = [note.replace("use --extended", "press Ctrl-R") for note in notes]
 
     def _offer(self, message: Message) -> None:
         rank = rank_of(message)

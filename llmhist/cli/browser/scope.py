@@ -50,7 +50,7 @@ class Scope:
         for path in (*sessions, *paths):
             if path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
                 raise InputError(f"browse reads its input again at every key; save `{path}` to a file, or use `find`")
-        self._sessions, self._paths = sessions, paths
+        self._sessions, self._paths = sessions or None, paths or None
         self._model, self._since, self._until = model, since, until
         self._faults: dict[str, ReadError] = {}
         self.history = History(on_error=self._add_fault)

@@ -1,9 +1,10 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from llmhist import History, LlmhistError, Report, WriteError, config
+from llmhist import History, InputError, LlmhistError, Report, WriteError, config
 from llmhist.cli import options, output, status
 from llmhist.cli.options import OUTPUT
 from llmhist.cli.printers import reports
@@ -72,7 +73,11 @@ def command(
     ] = None,
 ) -> int:
     """Test every message against rules: a CI gate that fails closed."""
+    if junit:
+        _refuse_other_file(junit)
     try:
+        if json and github:
+            raise InputError("--json and --github can't be used together")
         report = History().check(
             forbid=forbid or (),
             require=require or (),
@@ -80,8 +85,8 @@ def command(
             secrets=secrets,
             complete=complete,
             allow_empty=allow_empty,
-            sessions=sessions or (),
-            paths=paths or (),
+            sessions=sessions or None,
+            paths=paths or None,
             side=options.side(prompt, response),
             literal=literal,
             regex=regex,
@@ -99,11 +104,24 @@ def command(
         _print(report, json=json, github=config.env("GITHUB_ACTIONS") == "true" if github is None else github)
     for problem in report.errors:
         output.note(reports.describe_error(problem))
-    if report.rules:
-        output.note(reports.verdict(report))
+    if report.unread:
+        output.note(reports.describe_unread(report))
     if junit:
         _write_junit(report, junit)
+    if report.rules:
+        output.note(reports.verdict(report))
     return status.ERROR if report.errors else status.OK if report.passed else status.NOTHING
+
+
+def _refuse_other_file(junit: Path) -> None:
+    """`--junit logs/*` names a log as the report."""
+    holds_data = False
+    with suppress(OSError):
+        if junit.suffix != ".xml" and junit.is_file():
+            with junit.open("rb") as file:
+                holds_data = file.read(1) not in (b"<", b"")
+    if holds_data or str(junit) == "-":
+        raise InputError(f"--junit needs a file name for its report, and won't write to {junit}; nothing was checked")
 
 
 def _print(report: Report, *, json: bool, github: bool) -> None:

@@ -20,7 +20,7 @@ def command(
     ] = False,
 ) -> int:
     """Verify the configuration and every line of every session, and print the folders and model in use."""
-    diagnosis = History().doctor(sessions=sessions or (), repair=repair)
+    diagnosis = History().doctor(sessions=sessions or None, repair=repair)
     for error in diagnosis.errors:
         status.report(error)
     facts = {name: f"{path}{'' if path.exists() else ' (not there yet)'}" for name, path in diagnosis.paths.items()}

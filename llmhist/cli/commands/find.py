@@ -105,8 +105,8 @@ def command(
     history = status.open_history()
     search = history.find(
         patterns or [pattern or ""],
-        sessions=sessions or (),
-        paths=paths or (),
+        sessions=sessions or None,
+        paths=paths or None,
         side=options.side(prompt, response),
         literal=literal,
         regex=regex,
@@ -133,6 +133,8 @@ def command(
         if not found and not sessions and not paths:
             output.note_if_empty(history)
         printer.summary(_summary(found, session_count, search.read_as, limited=found == max_count))
+        if not found and not invert and not history.is_empty:
+            printer.summary(_advice(patterns or [pattern or ""], ignore_case=ignore_case))
     return status.OK if found else status.NOTHING
 
 
@@ -157,7 +159,13 @@ def _print_notes(search: Search) -> None:
 
 def _summary(found: int, session_count: int, read_as: str, *, limited: bool) -> str:
     counts = f"{plural(found, 'message')} in {plural(session_count, 'session')}" if found else "No messages"
-    return f"{counts}{', the most asked for' if limited else ''} · pattern read as {read_as}"
+    return f"{counts}{', stopped by -m' if limited else ''} · pattern read as {read_as}"
+
+
+def _advice(patterns: list[str], *, ignore_case: bool) -> str:
+    ways = [] if ignore_case else ["-i ignores case"]
+    ways += ["-e A -e B --all finds words in any order"] if any(" " in each for each in patterns) else []
+    return " · ".join([*ways, "`llmhist sessions PATTERN` searches titles"])
 
 
 class _SessionNames(Printer):

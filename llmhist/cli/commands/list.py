@@ -45,5 +45,8 @@ def command(
         for message in messages:
             printer.row(message)
         if message is None and not output.note_if_empty(history):
-            printer.summary(f"No messages in {current.name}; `llmhist sessions` lists every session")
+            hint = "`llmhist sessions` lists every session"
+            if model or since or until:
+                hint = "the filters also leave out those with no timestamp or model"
+            printer.summary(f"No messages in {current.name}; {hint}")
     return status.OK

@@ -47,7 +47,8 @@ def command(
     """Replace text with a mask in every session, keeping ids.
 
     TEXT is plain text unless --regex or -E is given. Titles, system prompts, damaged lines, side files and prompts
-    kept for --retry are covered too, and a later import doesn't bring the text back.
+    kept for --retry are covered too, and importing those chats again doesn't bring the text back. The
+    files that they came from are never changed.
     """
     choose_mode(literal=literal, regex=regex, extended=extended)
     if secrets and text is not None:
@@ -62,12 +63,12 @@ def command(
         regex=regex,
         extended=extended,
         ignore_case=ignore_case,
-        sessions=sessions or (),
-        paths=paths or (),
+        sessions=sessions or None,
+        paths=paths or None,
     )
     planned = redact(dry_run=True)
     if not planned:
-        output.note("nothing to redact: it was found nowhere")
+        output.note("nothing to redact: it is in no session that could be read and changed")
         return status.NOTHING
     with output.optional():
         for each in planned:

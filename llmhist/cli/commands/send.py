@@ -26,7 +26,12 @@ STATUSES = {
 
 
 def command(
-    prompt: Annotated[str | None, Argument(metavar="[PROMPT]", help="The prompt. Piped input goes before it.")] = None,
+    prompt: Annotated[
+        str | None,
+        Argument(
+            metavar="[PROMPT]", help="The prompt, after -- if it starts with a hyphen. Piped input goes before it."
+        ),
+    ] = None,
     session: options.Session = None,
     model: Annotated[
         str | None,

@@ -6,6 +6,7 @@ from llmhist.cli import options, output, status
 from llmhist.cli.printers import choice
 from llmhist.cli.printers.plain import write_columns, write_json
 from llmhist.message import format_timestamp
+from llmhist.pattern.syntax import doubt
 
 EXAMPLES = {
     "llmhist sessions": "Every session, newest first.",
@@ -20,15 +21,19 @@ def command(
     ] = None,
     ignore_case: options.IgnoreCase = False,
     literal: options.Literal_ = False,
+    regex: options.Regex = False,
+    extended: options.Extended = False,
     json: options.Json = False,
     color: options.Color = "auto",
     no_pager: options.NoPager = False,
 ) -> int:
     """List sessions with their title, count and last activity, newest first."""
     history = status.open_history()
-    summaries = history.sessions(pattern, literal=literal, ignore_case=ignore_case)
+    summaries = history.sessions(pattern, literal=literal, regex=regex, extended=extended, ignore_case=ignore_case)
     if not summaries:
         output.note_if_empty(history)
+        if pattern and not (literal or extended) and (reason := doubt(pattern)):
+            output.note(f"{reason}; use --extended for full regex syntax")
         return status.OK if pattern is None else status.NOTHING
     if choice.is_for_people(color) and not json:
         from llmhist.cli.printers.overview import print_sessions

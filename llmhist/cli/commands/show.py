@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
@@ -86,7 +87,7 @@ def _with_neighbours(wanted: refs.Range, around: int) -> Iterator[Message]:
     yield first
     yield from messages
     if around:
-        yield from islice(wanted.session.messages(start_id=wanted.last + 1), around)
+        yield from islice(wanted.session.messages(start_id=wanted.last + 1), min(around, sys.maxsize))
 
 
 class _Code(Printer):

@@ -20,10 +20,10 @@ def command(
 ) -> int:
     """Count messages and tokens by month, model and source.
 
-    Tokens count only where the server or the imported file gave them.
+    Tokens count only where a message has them: from a server, or imported from llm, Open WebUI or a log.
     """
     history = status.open_history()
-    rows = history.stats(sessions=sessions or (), paths=paths or (), model=model, since=since, until=until)
+    rows = history.stats(sessions=sessions or None, paths=paths or None, model=model, since=since, until=until)
     if not rows and not output.note_if_empty(history) and output.on_terminal():
         output.note("no messages to count")
     if rows and choice.is_for_people(color) and not json:

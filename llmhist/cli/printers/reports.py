@@ -8,11 +8,13 @@ from llmhist.checks.secrets import mask_secrets
 from llmhist.cli.printers.plain import one_line
 from llmhist.text import plural
 
+_MOST_NAMED = 5
+
 
 def describe(finding: Finding) -> str:
     """One line. CI runners act on `::` at the start of a line and on `##[` anywhere in it, so it holds neither."""
     place = f"{finding.file}:{finding.line}" if finding.line else finding.file
-    subject = " ".join(str(part) for part in (finding.ref, finding.side) if part)
+    subject = " ".join(str(part) for part in (finding.ref, finding.side) if part and str(part) != place)
     text = ": ".join(filter(None, (f"FAIL {finding.rule}", place, subject, finding.detail, finding.snippet)))
     return _inert(text)
 
@@ -29,6 +31,11 @@ def verdict(report: Report) -> str:
     ]
     counts += [plural(len(report.errors), "error")] if report.errors else []
     return f"check {'passed' if report.passed else 'failed'}: {', '.join(counts)}"
+
+
+def describe_unread(report: Report) -> str:
+    named = ", ".join(report.unread[:_MOST_NAMED]) + ", …" * (len(report.unread) > _MOST_NAMED)
+    return _inert(mask_secrets(f"{plural(len(report.unread), 'file')} of other kinds, read only if named: {named}"))
 
 
 def as_json(finding: Finding) -> dict[str, Any]:

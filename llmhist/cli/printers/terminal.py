@@ -136,7 +136,7 @@ class TerminalPrinter(Printer):
             )
 
     def summary(self, text: str) -> None:
-        self._print(Text(("\n" if self._session else "") + text, "dim"))
+        self._console.print(Text(("\n" if self._session else "") + safe(text), "dim"))
 
     def _heading(self, session: str) -> None:
         if session == self._session:
