@@ -30,8 +30,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
+bench: install .tools/ripgrep/bin/rg .tools/llm/bin/llm
 	$(BIN)/python -m tests.bench $(CORPUS) $(ONLY)
+
+.tools/ripgrep/bin/rg:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/ripgrep" --channel conda-forge 'ripgrep=15'
+
+.tools/llm/bin/llm:
+	$(PYTHON) -m venv .tools/llm
+	.tools/llm/bin/pip install --quiet llm
 
 # An installed wheel has its bytecode. A checkout gets it here, even where Python is told not to write any.
 install: $(VENV)/installed

@@ -1,0 +1,29 @@
+"""The benchmark: `python -m tests.bench CORPUS [PART]…`. It prints a Markdown table, and fails on a missed target."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from tests.bench.data import Data
+from tests.bench.importing import importing
+from tests.bench.searching import browse, linear, memory, ripgrep, rivals
+from tests.bench.seeking import seeking
+from tests.bench.streaming import streaming
+
+TOOLS = Path(__file__).parents[2] / ".tools"
+PARTS = {part.__name__: part for part in (rivals, ripgrep, seeking, memory, linear, browse, streaming, importing)}
+
+parser = argparse.ArgumentParser("python -m tests.bench")
+parser.add_argument("corpus", type=Path, help="JSON lines with `prompt` and `response`, plain or .xz")
+parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+arguments = parser.parse_args()
+if not arguments.corpus.is_file() or not set(arguments.parts) <= set(PARTS):
+    parser.error(f"give a corpus file that exists, and any of {', '.join(PARTS)}")
+
+data, missed = Data(arguments.corpus, TOOLS / "bench"), False
+print("| Work | Result | Target | Medians |\n| --- | --- | --- | --- |")
+for name in arguments.parts or PARTS:
+    for row in PARTS[name](data, TOOLS):
+        print(row, flush=True)
+        missed |= row.missed
+sys.exit(missed)
