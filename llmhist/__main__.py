@@ -1,11 +1,16 @@
+import gc
 import sys
 
 
 def main() -> None:
     # Loading is most of a short command's time, and so the likeliest moment for Ctrl-C.
     try:
+        # What is imported lives until the end, so collecting it, as it loads or at exit, is time lost.
+        gc.disable()
         from llmhist.cli import app
 
+        gc.freeze()
+        gc.enable()
         app.main()
     except KeyboardInterrupt:
         sys.exit(130)

@@ -41,11 +41,10 @@ class Query:
         return [index for index, test in self._text_tests if test(message) and not self.tests[index](message)]
 
     def prefilter(self) -> LineEnds | None:
-        from llmhist.pattern.prefilter import Prefilter
+        from llmhist.pattern import prefilter
 
         readings = [*self.matchers, *(matcher.as_text for matcher in self.matchers if matcher.as_text)]
-        prefilter = None if self.invert else Prefilter.build(readings)
-        return prefilter.line_ends if prefilter else None
+        return None if self.invert else prefilter.build(readings)
 
     def _combined(self, message: Message) -> bool:
         return (all if self._match_all else any)(test(message) for test in self.tests)

@@ -9,7 +9,6 @@ import sys
 import pytest
 
 from llmhist import History, sweep
-from llmhist.pattern.prefilter import Prefilter
 from tests.pattern import reference
 from tests.program import HEADER, line, record, run, write_session
 from tests.shared import DATA, needs_data
@@ -93,8 +92,10 @@ def test_the_note_on_a_regexs_own_text_survives_the_prefilter(home, in_small_par
 
 def test_without_a_prefilter_the_results_are_the_same(home, in_small_parts, monkeypatch):
     write_session(home, "s", *[("hay", ""), ("needle", "")] * 30)
-    monkeypatch.setattr(Prefilter, "compile", lambda expressions: None)
-    assert [hit.message.id for hit in History().find("needle")] == list(range(2, 61, 2))
+    for library in ("hyperscan", "stringzilla"):
+        monkeypatch.setitem(sys.modules, library, None)
+    for pattern in ("needle", "ne+dle"):
+        assert [hit.message.id for hit in History().find(pattern)] == list(range(2, 61, 2))
 
 
 def test_a_cancelled_search_stops_early_and_quietly(home, in_small_parts):

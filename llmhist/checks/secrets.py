@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from llmhist.pattern.engine import Compiled, compile_source
-from llmhist.pattern.prefilter import Prefilter
+from llmhist.pattern.scanners import Scanner, by_expressions
 from llmhist.text import Span, mask
 
 
@@ -47,7 +47,7 @@ SHAPES = (
 def find_secrets(text: str) -> Iterator[tuple[str, Span]]:
     """The kind and span of each secret, in order."""
     gate, shapes = _compiled()
-    if gate is None or gate.line_ends(text.encode(errors="replace") + b"\n"):
+    if gate is None or gate(text.encode(errors="replace") + b"\n"):
         for match in shapes.finditer(text):
             kind = next(shape.kind for shape in SHAPES if _one(shape).match(match[0]))
             yield kind, match.span()
@@ -62,8 +62,8 @@ def mask_secrets(text: str) -> str:
 
 
 @cache
-def _compiled() -> tuple[Prefilter | None, Compiled]:
-    gate = Prefilter.compile([shape.prefix for shape in SHAPES])
+def _compiled() -> tuple[Scanner | None, Compiled]:
+    gate = by_expressions([shape.prefix for shape in SHAPES])
     return gate, compile_source("|".join(shape.prefix + shape.rest for shape in SHAPES))
 
 

@@ -1,6 +1,5 @@
 """The command line. Each command is a module that has `command`, `EXAMPLES` and `STATUSES`."""
 
-import gc
 import sys
 from collections.abc import Iterable
 from importlib import import_module
@@ -41,8 +40,6 @@ def main() -> None:
         from llmhist.cli.names import print_names
 
         sys.exit(print_names(sys.argv[2:]))
-    # What has been imported lives until the end, so collecting it, above all at exit, is time lost.
-    gc.freeze()
     named = [name for name in sys.argv[1:2] if name in COMMANDS]
     # Typer inspects every command that it is given, on every run.
     build(named or COMMANDS)(prog_name="llmhist")

@@ -1,24 +1,24 @@
 r"""Which raw lines could hold a match, so that the rest need not be decoded. It may pass too much, never too little.
 
-A tree becomes a Hyperscan expression over JSON bytes. A line with a `\u` or `\/` escape always passes, so every other
-character has one spelling. Which characters a class holds, and which fold together, is asked of RE2, so the two
-can't disagree over a Unicode version. An index would be faster still, but could go stale and keep a deleted secret.
+A tree becomes a substring of JSON bytes, or an expression over them. A line with a `\u` or `\/` escape always passes,
+so every other character has one spelling. Which characters a class holds, and which fold together, is asked of RE2, so
+the two can't disagree over a Unicode version.
 """
 
 from array import array
 from collections.abc import Iterable
 from functools import cache
 from sys import byteorder
-from threading import Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llmhist.pattern.engine import compile_source
 from llmhist.pattern.matcher import Matcher
+from llmhist.pattern.scanners import Scanner, by_expressions, by_substrings
 from llmhist.pattern.tree import Char, Group, Item, OneOf, quote
 
 _ESCAPES = {'"': rb"\"", "\\": rb"\\", "\b": rb"\b", "\f": rb"\f", "\n": rb"\n", "\r": rb"\r", "\t": rb"\t"}
 # NULs are what a crash leaves in a file; such a line may have held anything.
-_ALWAYS = (r"\\u", r"\\/", r"\x00")
+_ALWAYS = (rb"\u", rb"\/", b"\0")
 _ANYTHING = r"[^\n]*"
 # A longer expression costs more to compile than it saves.
 _MAX_ITEMS = 24
@@ -26,43 +26,17 @@ _MAX_COUNT = 8
 _MAX_EXPRESSION = 20_000
 
 
-class Prefilter:
-    def __init__(self, database: Any) -> None:
-        self._database = database
-        # A database has one scratch space, which two threads can't share.
-        self._lock = Lock()
-
-    @classmethod
-    def build(cls, matchers: Iterable[Matcher]) -> "Prefilter | None":
-        """A filter that passes each line in which any of them could match; None if every line must be decoded."""
-        expressions = list(_ALWAYS)
-        for matcher in matchers:
-            if matcher.regex.tree is None:
-                return None
-            expressions += [_sequence(_core(branch), matcher.ignore_case) for branch in matcher.regex.tree.branches]
-        return cls.compile(expressions) if all(expressions) and sum(map(len, expressions)) <= _MAX_EXPRESSION else None
-
-    @classmethod
-    def compile(cls, expressions: list[str]) -> "Prefilter | None":
-        """A filter that passes the lines in which any of these byte expressions matches, where Hyperscan can."""
-        try:
-            import hyperscan
-        except ImportError:
+def build(matchers: Iterable[Matcher]) -> Scanner | None:
+    """A scanner that passes each line in which any of them could match; None if every line must be decoded."""
+    cores: list[tuple[list[Item], bool]] = []
+    for matcher in matchers:
+        if matcher.regex.tree is None:
             return None
-        database = hyperscan.Database()
-        try:
-            # Running on to the line's end makes one report a line, however many matches it holds.
-            database.compile([rf"{expression}{_ANYTHING}\n".encode() for expression in expressions])
-        except hyperscan.error:
-            return None
-        return cls(database)
-
-    def line_ends(self, block: bytes) -> list[int]:
-        """The offset just past each line that passes, in order. Bytes after the last LF are left out."""
-        ends: set[int] = set()
-        with self._lock:
-            self._database.scan(block, lambda _id, _start, end, _flags, _context: ends.add(end))
-        return sorted(ends)
+        cores += [(_core(branch), matcher.ignore_case) for branch in matcher.regex.tree.branches]
+    if len(cores) == 1 and (needle := _only_spelling(*cores[0])):
+        return by_substrings([*_ALWAYS, needle])
+    expressions = [*map(_exactly, _ALWAYS), *(_sequence(*core) for core in cores)]
+    return by_expressions(expressions) if all(expressions) and sum(map(len, expressions)) <= _MAX_EXPRESSION else None
 
 
 class _Spellings(NamedTuple):
@@ -73,7 +47,7 @@ class _Spellings(NamedTuple):
     """First bytes of multi-byte characters too many to list."""
 
     def once(self) -> str:
-        options = ["".join(rf"\x{byte:02x}" for byte in spelling) for spelling in self.whole if len(spelling) > 1]
+        options = [_exactly(spelling) for spelling in self.whole if len(spelling) > 1]
         if single := [spelling[0] for spelling in self.whole if len(spelling) == 1]:
             options.append(_any_byte(single))
         if self.leads:
@@ -101,6 +75,15 @@ def _core(items: list[Item]) -> list[Item]:
 
 def _is_repeated_group(item: Item) -> bool:
     return item.repeats and isinstance(item.atom, Group)
+
+
+def _only_spelling(items: list[Item], ignore_case: bool) -> bytes | None:
+    needle = b""
+    for atom, least, repeats in items:
+        if repeats or not isinstance(atom, Char) or len(spellings := _char(atom.char, ignore_case).whole) > 1:
+            return None
+        needle += min(spellings) * least
+    return needle
 
 
 def _sequence(items: list[Item], ignore_case: bool) -> str:
@@ -150,6 +133,10 @@ def _characters(start: int, stop: int) -> str:
     """The characters in a range of code points, surrogates aside."""
     points = array("I", range(start, min(stop, 0xD800))) + array("I", range(max(start, 0xE000), stop))
     return points.tobytes().decode(f"utf-32-{byteorder[0]}e")
+
+
+def _exactly(spelling: bytes) -> str:
+    return "".join(rf"\x{byte:02x}" for byte in spelling)
 
 
 def _any_byte(values: Iterable[int]) -> str:

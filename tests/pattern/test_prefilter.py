@@ -1,11 +1,13 @@
 import random
 import sys
+from itertools import accumulate
 
 import pytest
 
 from llmhist.pattern.engine import compile_source
 from llmhist.pattern.matcher import Matcher
-from llmhist.pattern.prefilter import Prefilter
+from llmhist.pattern.prefilter import build
+from llmhist.pattern.scanners import by_expressions, by_substrings
 from tests.pattern import reference
 from tests.program import line
 
@@ -13,7 +15,7 @@ pytest.importorskip("hyperscan")
 
 
 def passes(pattern, raw, mode="auto", ignore_case=False):
-    return Prefilter.build([Matcher(pattern, mode, ignore_case)]).line_ends(raw) == [len(raw)]
+    return build([Matcher(pattern, mode, ignore_case)])(raw) == [len(raw)]
 
 
 @pytest.mark.parametrize("mode", ["literal", "regex", "extended"])
@@ -26,12 +28,12 @@ def test_the_prefilter_never_drops_a_match(mode):
         if not pattern.strip(" \t\r\n"):
             continue
         matcher = Matcher(pattern, mode, ignore_case)
-        if (prefilter := Prefilter.build([matcher])) is None:
+        if (prefilter := build([matcher])) is None:
             continue
         cores = [sample, sample, sample, sample.upper(), sample.lower(), sample[1:], sample[:-1], "", ""]
         texts = [reference.text(rng, 3) + core + reference.text(rng, 3) for core in cores] + [sample]
         lines = [reference.json_line(rng, {"id": 1, "prompt": text, "response": ""}) for text in texts]
-        ends, end = prefilter.line_ends(b"".join(lines)), 0
+        ends, end = prefilter(b"".join(lines)), 0
         for text, raw in zip(texts, lines, strict=True):
             end += len(raw)
             assert end in ends or not matcher.occurs_in(text), (pattern, ignore_case, raw)
@@ -46,7 +48,8 @@ def test_the_prefilter_never_drops_a_match(mode):
     [("kubernetes", "auto"), (r"\d\d\d-\d\d\d\d", "auto"), (r"[a-z]+@[a-z]+\.com", "auto"), (r"cat|\d{4}", "extended")],
 )
 def test_the_prefilter_stops_ordinary_text(pattern, mode):
-    assert not passes(pattern, line({"prompt": "Привет-привет 数据数-数据数据", "response": "a@b.org"}), mode, True)
+    raw = line({"prompt": "Привет-привет 数据数-数据数据", "response": "a@b.org"})
+    assert not any(passes(pattern, raw, mode, ignore_case) for ignore_case in (False, True))
 
 
 def test_a_line_that_may_hide_a_match_always_passes():
@@ -60,7 +63,7 @@ def test_a_line_that_may_hide_a_match_always_passes():
     ("pattern", "mode"), [("a*", "auto"), ("^$", "auto"), ("a|", "extended"), ("a(?i)b", "extended")]
 )
 def test_there_is_no_prefilter_where_nothing_is_known_of_a_match(pattern, mode):
-    assert Prefilter.build([Matcher(pattern, mode)]) is None
+    assert build([Matcher(pattern, mode)]) is None
 
 
 def test_only_two_characters_fold_into_ascii_and_none_past_the_second_plane_has_case():
@@ -69,6 +72,21 @@ def test_only_two_characters_fold_into_ascii_and_none_past_the_second_plane_has_
     assert max(compile_source(r"[\p{Lu}\p{Ll}\p{Lt}]").findall(others)) < "\U00020000"
 
 
-def test_without_hyperscan_every_line_is_decoded(monkeypatch):
-    monkeypatch.setitem(sys.modules, "hyperscan", None)
-    assert Prefilter.build([Matcher("word")]) is None
+def test_both_scanners_pick_the_lines_that_hold_a_needle_wherever_it_lies():
+    rng, picked = random.Random(0), 0
+    for _ in range(300):
+        needle = bytes(rng.choices(b"ab", k=rng.choice([1, 2, 3, 4, 5, 8, 9, 24, 65, 96])))
+        pieces = [needle, needle[:-1], needle[1:], b"\n", b"\n", b"a", b"b", b"\xff", b"c" * rng.randrange(70)]
+        block = b"".join(rng.choices(pieces, k=rng.randrange(30)))
+        lines = block.split(b"\n")[:-1]
+        ends = accumulate(len(each) + 1 for each in lines)
+        expected = [end for end, each in zip(ends, lines, strict=True) if needle in each]
+        assert by_substrings([needle])(block) == by_expressions([needle.decode()])(block) == expected, (needle, block)
+        picked += len(expected)
+    assert picked > 300
+
+
+@pytest.mark.parametrize(("library", "pattern"), [("stringzilla", "word"), ("hyperscan", "w.rd")])
+def test_without_its_library_every_line_is_decoded(monkeypatch, library, pattern):
+    monkeypatch.setitem(sys.modules, library, None)
+    assert build([Matcher(pattern)]) is None
