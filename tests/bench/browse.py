@@ -9,7 +9,6 @@ import json
 import os
 import resource
 import sys
-from statistics import median
 from time import perf_counter
 
 from textual.events import Key
@@ -47,7 +46,7 @@ async def measure(pattern):
             seconds.append(perf_counter() - start)
             while not app._settled:
                 await asyncio.sleep(0.02)
-    return median(seconds)
+    return seconds
 
 
 def peak_mb():
@@ -62,4 +61,4 @@ if __name__ == "__main__":
     if len(sys.argv) != 2 or not sys.argv[1] or "LLMHIST_HOME" not in os.environ:
         sys.exit("usage: LLMHIST_HOME=FOLDER python -m tests.bench.browse PATTERN")
     seconds = asyncio.run(measure(sys.argv[1]))
-    print(json.dumps({"first_results_seconds": round(seconds, 4), "peak_mb": round(peak_mb(), 1)}))
+    print(json.dumps({"first_results_seconds": seconds, "peak_mb": round(peak_mb(), 1)}))

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 import shutil
 import subprocess
 from datetime import UTC, datetime
@@ -94,6 +95,8 @@ class Data:
             unfinished.mkdir(parents=True)
             build(unfinished)
             unfinished.rename(done)
+            # Otherwise the kernel writes it out during the timing, on one of the same cores.
+            os.sync()
         return done
 
 

@@ -18,9 +18,10 @@ def importing(data, tools):
     yield Row("Peak memory of that 1 GB import", large.megabytes(), "MB", most=300)
 
     folder, messages = data.transcripts(TRANSCRIPTS), TRANSCRIPTS * TURNS
-    summary = "Added {:,} messages to {:,} sessions; 0 updated, {:,} unchanged, 0 skipped".format
-    first = llmhist(home, "import", folder, expected=summary(messages, TRANSCRIPTS, 0), prepare=clear)
-    again = llmhist(home, "import", folder, expected=summary(0, 0, messages))
+    summary = "Added {}; 0 updated, {:,} unchanged, 0 skipped".format
+    added = f"{messages:,} messages to {TRANSCRIPTS:,} sessions"
+    first = llmhist(home, "import", folder, expected=summary(added, 0), prepare=clear)
+    again = llmhist(home, "import", folder, expected=summary("0 messages", messages))
     first_time, second_time = race(first, again, rounds=3)
     yield ratio("`import` of 2,000 transcripts: again / the first time", second_time, first_time, most=0.1)
     clear()

@@ -1,5 +1,7 @@
 """The benchmark's results, each held to its target."""
 
+from operator import truediv
+from statistics import median
 from typing import NamedTuple
 
 
@@ -25,4 +27,6 @@ class Row(NamedTuple):
 
 
 def ratio(work, seconds, reference, **target):
-    return Row(work, seconds / reference, "×", f"{seconds * 1000:,.0f} / {reference * 1000:,.0f} ms", **target)
+    """The median of each round's own ratio, which a machine's changes of speed disturb less than one of medians."""
+    basis = f"{median(seconds) * 1000:,.0f} / {median(reference) * 1000:,.0f} ms"
+    return Row(work, median(map(truediv, seconds, reference)), "×", basis, **target)

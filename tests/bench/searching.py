@@ -43,7 +43,7 @@ def ripgrep(data, tools):
     home, rows = data.history(LARGE), []
     for query in QUERIES:
         theirs = Job([tools / "ripgrep/bin/rg", "--no-config", "-c", *query, session_file(home)])
-        times = race(_count(data, query, home, LARGE), theirs, rounds=5)
+        times = race(_count(data, query, home, LARGE), theirs, rounds=7)
         rows.append(ratio(f"1,000,000 messages: `find -c {' '.join(query)}` / ripgrep", *times))
         yield rows[-1]
     yield Row("Their geometric mean", geometric_mean(row.value for row in rows), "×", most=2)
@@ -68,7 +68,7 @@ def browse(data, tools):
     home = data.history(SMALL)
     for word in ("kubernetes", "function"):
         measured = json.loads(Job([sys.executable, "-m", "tests.bench.browse", word], {"LLMHIST_HOME": home}).output())
-        (whole,) = race(_count(data, (word,), home, SMALL))
+        (whole,) = race(_count(data, (word,), home, SMALL), rounds=len(measured["first_results_seconds"]))
         work = f"100,000 messages: `browse`'s first results for `{word}` / `find -c`"
         yield ratio(work, measured["first_results_seconds"], whole, most=1)
     yield Row("100,000 messages: peak memory of `browse`", measured["peak_mb"], "MB", most=150)

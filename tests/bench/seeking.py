@@ -11,7 +11,7 @@ from tests.bench.timing import Job, llmhist, race
 from tests.servers import Server, openai_reply
 
 SHORT = 20
-ROUNDS = 21
+ROUNDS = 41
 NO_OP = "import typer; typer.run(lambda: None)"
 
 

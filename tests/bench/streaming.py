@@ -2,7 +2,6 @@
 
 import time
 from itertools import cycle, islice
-from statistics import median
 
 from tests.bench.rows import ratio
 from tests.program import on_terminal, run
@@ -25,4 +24,4 @@ def streaming(data, tools):
 
     for place, runner in (("a pipe", run), ("a terminal", on_terminal)):
         rounds = [(seconds(runner, 30_000), seconds(runner, 3_000)) for _ in range(3)]
-        yield ratio(f"`send` into {place}: 30,000 chunks / 3,000", *map(median, zip(*rounds, strict=True)), most=10)
+        yield ratio(f"`send` into {place}: 30,000 chunks / 3,000", *zip(*rounds, strict=True), most=10)

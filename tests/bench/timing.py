@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
 
 
 @dataclass
@@ -65,10 +64,10 @@ def llmhist(home, *arguments, **options):
     return Job([Path(sys.executable).with_name("llmhist"), *arguments], {"LLMHIST_HOME": home}, **options)
 
 
-def race(*jobs, rounds=7):
-    """Each job's median time. They take turns, so that all meet the same machine, after a round that warms it."""
+def race(*jobs, rounds=11):
+    """Each job's times. They take turns, so that all meet the same machine, after a round that warms it."""
     times = [[job.seconds() for job in jobs] for _ in range(rounds + 1)]
-    return [median(each) for each in zip(*times[1:], strict=True)]
+    return list(zip(*times[1:], strict=True))
 
 
 def _read(name):
