@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -26,6 +27,11 @@ NAMES = (
     "PAGER",
     "COLUMNS",
 )
+
+# A background job or nohup ignores these, and so would every process that a test starts and then signals.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda number, frame: None)
 
 
 @pytest.fixture(autouse=True)

@@ -118,15 +118,10 @@ def test_output_that_cannot_be_written_is_an_error_and_the_message_is_stored(hom
 SIGNALS = pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 
 
-def interruptible():
-    """A test run in the background would otherwise pass on its ignoring of Ctrl-C."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 @SIGNALS
 def test_a_signal_stores_the_part_received(home, number, status):
     with Server(openai_reply("Part\n", STALL)) as server:
-        process = start(*to(server), "Hi", preexec_fn=interruptible)
+        process = start(*to(server), "Hi")
         process.stdout.readline()
         process.send_signal(number)
         errors = process.communicate()[1].decode()
@@ -137,7 +132,7 @@ def test_a_signal_stores_the_part_received(home, number, status):
 @SIGNALS
 def test_a_signal_before_any_text_keeps_the_prompt(home, number, status):
     with Server(HANG) as server:
-        process = start(*to(server), "Hi", preexec_fn=interruptible)
+        process = start(*to(server), "Hi")
         assert server.stalled.wait(60)
         process.send_signal(number)
         assert b"--retry" in process.communicate()[1]
