@@ -1,11 +1,14 @@
 """Choosing messages by model and time."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from fnmatch import fnmatchcase
 
 from llmhist.errors import InputError
 from llmhist.message import Message
+from llmhist.text import plural
 
 When = datetime | date | str | None
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
@@ -36,10 +39,17 @@ class Filter:
             return None
         return (self._since or timestamp) <= timestamp <= (self._until or timestamp) and by_model
 
-    @property
-    def needs(self) -> str:
-        """What a message must have for there to be an answer."""
-        return " or ".join(["model"] * bool(self.model) + ["timestamp"] * bool(self._since or self._until))
+    def select(self, messages: Iterable[Message], answers: Counter[bool | None]) -> Iterator[Message]:
+        """The admitted messages. `answers` counts what `admits` said of those read so far."""
+        for message in messages:
+            answers[admitted := self.admits(message)] += 1
+            if admitted:
+                yield message
+
+    def left_out(self, count: int, noun: str = "message") -> str:
+        """The note on messages for which there was no answer."""
+        needs = " or ".join(["model"] * bool(self.model) + ["timestamp"] * bool(self._since or self._until))
+        return f"the filters left out {plural(count, noun)} with no {needs}"
 
 
 def _is_model(model: str, wanted: str) -> bool:

@@ -214,13 +214,14 @@ class History:
         model: str | None = None,
         since: When = None,
         until: When = None,
+        on_note: Callable[[str], None] = lambda note: None,
     ) -> list[Activity]:
         """Messages and tokens by month, by model and by source."""
         from llmhist.filters import Filter
         from llmhist.overview import activity
 
         with reporting(self._on_error) as on_error:
-            return activity(self._scope(sessions, paths, on_error), Filter(model, since, until), on_error)
+            return activity(self._scope(sessions, paths, on_error), Filter(model, since, until), on_error, on_note)
 
     def doctor(self, *, sessions: Texts | None = None, repair: bool = False) -> Diagnosis:
         """Verify the configuration and every line of every session. `repair` moves damaged lines to a side file."""

@@ -1,7 +1,7 @@
 """The history in figures: a summary of each session, and activity by month, model and source."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -13,6 +13,7 @@ from llmhist.sources import Source
 from llmhist.sweep import Found, Sweep
 
 _GROUPS = ("month", "model", "source")
+_Sums = Counter[tuple[str, str | None, str]]
 _MEASURES = ("messages", "input_tokens", "output_tokens")
 
 
@@ -55,22 +56,29 @@ def summaries(sources: Sequence[Source], on_error: OnError) -> list[SessionSumma
     )
 
 
-def activity(sources: Sequence[Source], filter: Filter, on_error: OnError) -> list[Activity]:
+def activity(
+    sources: Sequence[Source], filter: Filter, on_error: OnError, on_note: Callable[[str], None]
+) -> list[Activity]:
     """Months in order, then models and sources with the busiest first."""
 
-    def tally(part: Iterable[Found]) -> Counter[tuple[str, str | None, str]]:
-        sums: Counter[tuple[str, str | None, str]] = Counter()
-        for message in (message for message, _, _ in part if filter.admits(message)):
+    def tally(part: Iterable[Found]) -> tuple[_Sums, int]:
+        sums: _Sums = Counter()
+        answers: Counter[bool | None] = Counter()
+        for message in filter.select((message for message, _, _ in part), answers):
             usage = {**(message.usage or {}), "messages": 1}
             amounts = [(measure, amount) for measure in _MEASURES if type(amount := usage.get(measure)) is int]
             for group, key in zip(_GROUPS, _keys(message), strict=True):
                 for measure, amount in amounts:
                     sums[group, key, measure] += amount
-        return sums
+        return sums, answers[None]
 
-    sums: Counter[tuple[str, str | None, str]] = Counter()
-    for part in Sweep(sources).run(tally, on_error):
+    sums: _Sums = Counter()
+    undecided = 0
+    for part, left_out in Sweep(sources).run(tally, on_error):
         sums.update(part)
+        undecided += left_out
+    if undecided:
+        on_note(filter.left_out(undecided))
     rows = [
         Activity(group, key, *(sums[group, key, measure] for measure in _MEASURES))
         for group, key, measure in list(sums)

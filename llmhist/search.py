@@ -96,8 +96,7 @@ class Search:
             if matcher.doubt and (not self._found or self._query.invert):
                 notes.append(f"in {matcher}, {matcher.doubt}; use --extended for full regex syntax")
         if self._undecided and self._filter:
-            left_out = plural(self._undecided, "matching message")
-            notes.append(f"the filters left out {left_out} with no {self._filter.needs}")
+            notes.append(self._filter.left_out(self._undecided, "matching message"))
         return notes
 
     def _count_only(self) -> None:

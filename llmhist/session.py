@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import islice
@@ -102,6 +103,7 @@ class Session:
         model: str | None = None,
         since: When = None,
         until: When = None,
+        on_note: Callable[[str], None] = lambda note: None,
     ) -> Iterator[Message]:
         """The messages from `start_id` to `end_id`, oldest first; with `last`, only the newest so many of those."""
         from llmhist.filters import Filter
@@ -109,11 +111,14 @@ class Session:
         if last is not None and last < 0:
             raise InputError("last can't be negative")
         wanted = Filter(model, since, until)
+        answers: Counter[bool | None] = Counter()
         with reporting(self._on_error) as on_error:
             backward = reverse or last is not None
             found = reading.messages(self._source, on_error, start_id=start_id, end_id=end_id, reverse=backward)
-            chosen = islice(filter(wanted.admits, found) if wanted else found, last and min(last, sys.maxsize))
+            chosen = islice(wanted.select(found, answers) if wanted else found, last and min(last, sys.maxsize))
             yield from chosen if backward == reverse else reversed(list(chosen))
+            if answers[None]:
+                on_note(wanted.left_out(answers[None]))
 
     def get_message(self, id: int) -> Message:
         """The message with this id, or NoMessageError."""
@@ -236,13 +241,20 @@ class Session:
         removal.delete_session(self._source, self._unsent(), lambda dropped_with_the_rest: None)
 
     def export(
-        self, format: ExportFormat = "markdown", *, model: str | None = None, since: When = None, until: When = None
+        self,
+        format: ExportFormat = "markdown",
+        *,
+        model: str | None = None,
+        since: When = None,
+        until: When = None,
+        on_note: Callable[[str], None] = lambda note: None,
     ) -> Iterator[str]:
         """The session as `markdown`, `jsonl` or `openai` messages, in pieces to be written one after another."""
         from llmhist.exporting import export
 
         title = reading.header_text(self._source, "title") or self.name
-        return export(format, self.messages(model=model, since=since, until=until), title, self.system)
+        messages = self.messages(model=model, since=since, until=until, on_note=on_note)
+        return export(format, messages, title, self.system)
 
     def _trim_to_size(self) -> None:
         if self._history_size is not None:

@@ -120,6 +120,14 @@ def test_the_automatic_choice_never_causes_a_silent_miss(home, pattern, status, 
     assert said in result.err if said else not result.err
 
 
+@pytest.mark.parametrize("command", [["list"], ["list", "-c"], ["list", "--last", "1"], ["export"], ["stats"]])
+def test_every_filtered_command_says_what_it_could_not_decide(chats, command):
+    for flags, lacks in ((["--since", "2020-01"], "timestamp"), (["--model", "*"], "model")):
+        result = run(*command, "-s", "work", *flags)
+        assert (result.status, result.err) == (0, f"llmhist: the filters left out 1 message with no {lacks}\n")
+    assert not run(*command, "-s", "default", "--since", "2020-01").err
+
+
 def test_dates_are_local_and_messages_without_one_are_mentioned(chats, home):
     assert run("find", "pod", "--until", "2026-01-05", env={"TZ": "Asia/Tokyo"}).status == 1
     assert "left out 1 matching message with no timestamp" in run("find", "docker", "--since", "2020-01-01").err

@@ -24,6 +24,6 @@ def command(
 ) -> int:
     """Print a session as Markdown, JSON lines or OpenAI-style messages."""
     current = status.open_history().session(session, must_exist=True)
-    for piece in current.export(to, model=model, since=since, until=until):
+    for piece in current.export(to, model=model, since=since, until=until, on_note=output.note):
         output.write_text(piece)
     return status.OK

@@ -36,17 +36,19 @@ def command(
     printer = choice.for_scripts(json and not count, refs, template, {"--count": count})
     history = status.open_history()
     current = history.session(session, must_exist=True)
-    messages = current.messages(last=last, reverse=reverse, model=model, since=since, until=until)
+    # Notes wait for the pager to close, which would otherwise draw over them.
+    notes: list[str] = []
+    messages = current.messages(last=last, reverse=reverse, model=model, since=since, until=until, on_note=notes.append)
     if count:
         output.write(f"{sum(1 for _ in messages)}\n")
-        return status.OK
-    with choice.printing(printer, history, color, paged=not no_pager) as printer:
-        message = None
-        for message in messages:
-            printer.row(message)
-        if message is None and not output.note_if_empty(history):
-            hint = "`llmhist sessions` lists every session"
-            if model or since or until:
-                hint = "the filters also leave out those with no timestamp or model"
-            printer.summary(f"No messages in {current.name}; {hint}")
+    else:
+        with choice.printing(printer, history, color, paged=not no_pager) as printer:
+            message = None
+            for message in messages:
+                printer.row(message)
+            if message is None and not output.note_if_empty(history):
+                hint = " pass the filters" if model or since or until else "; `llmhist sessions` lists every session"
+                printer.summary(f"No messages in {current.name}{hint}")
+    for note in notes:
+        output.note(note)
     return status.OK

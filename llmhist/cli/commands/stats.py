@@ -23,7 +23,9 @@ def command(
     Tokens count only where a message has them: from a server, or imported from llm, Open WebUI or a log.
     """
     history = status.open_history()
-    rows = history.stats(sessions=sessions or None, paths=paths or None, model=model, since=since, until=until)
+    rows = history.stats(
+        sessions=sessions or None, paths=paths or None, model=model, since=since, until=until, on_note=output.note
+    )
     if not rows and not output.note_if_empty(history) and output.on_terminal():
         output.note("no messages to count")
     if rows and choice.is_for_people(color) and not json:
