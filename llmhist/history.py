@@ -43,8 +43,11 @@ class History:
 
     @property
     def is_empty(self) -> bool:
-        """Whether there is no session at all."""
-        return not any(map(reading.exists, sources.in_history(self._config)))
+        """Whether there is no session at all. One that can't be read counts as one."""
+        try:
+            return not any(map(reading.exists, sources.in_history(self._config)))
+        except ReadError:
+            return False
 
     def session(self, name: StrPath | None = None, *, must_exist: bool = False) -> Session:
         """The session of this name or path, or the current one. `default` counts as existing."""

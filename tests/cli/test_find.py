@@ -204,6 +204,14 @@ def test_one_unreadable_file_does_not_hide_the_others(chats, home):
     assert "newer.jsonl" in result.err
 
 
+@pytest.mark.parametrize("runner", [run, on_terminal])
+@pytest.mark.parametrize(("args", "status"), [(["find", "absent"], 1), (["stats"], 0), (["list"], 0)])
+def test_an_unreadable_session_is_no_fault_in_a_command_on_another_file(home, tmp_path, runner, args, status):
+    write_session(home, "newer", llmhist=2)
+    result = runner(*args, "-s", write_session(tmp_path / "elsewhere", "empty"))
+    assert (result.status, "newer" in result.out + result.err) == (status, False)
+
+
 @pytest.mark.parametrize("args", [["find", "question"], ["list"], ["show", "1-20000"], ["export"]])
 def test_a_closed_pipe_ends_quietly(home, args):
     write_session(home, "default", *[("question", "answer")] * 20_000)

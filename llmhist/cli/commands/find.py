@@ -99,12 +99,13 @@ def command(
         paths = [pattern, *(paths or ())]
     elif not patterns and pattern is None:
         raise InputError("give a pattern: llmhist find PATTERN")
+    patterns = patterns or [pattern or ""]
     if invert and only_matching:
         raise InputError("-v and -o can't be used together: a message that doesn't match has no match to print")
     printer = choice.for_scripts(json and not count, refs, template, {"-c": count, "-l": names, "-o": only_matching})
     history = status.open_history()
     search = history.find(
-        patterns or [pattern or ""],
+        patterns,
         sessions=sessions or None,
         paths=paths or None,
         side=options.side(prompt, response),
@@ -133,8 +134,8 @@ def command(
         if not found and not sessions and not paths:
             output.note_if_empty(history)
         printer.summary(_summary(found, session_count, search.read_as, limited=found == max_count))
-        if not found and not invert and not history.is_empty:
-            printer.summary(_advice(patterns or [pattern or ""], ignore_case=ignore_case))
+        if not found and not invert and choice.is_for_people(color) and not history.is_empty:
+            printer.summary(_advice(patterns, ignore_case=ignore_case))
     return status.OK if found else status.NOTHING
 
 
