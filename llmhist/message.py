@@ -149,6 +149,11 @@ def parse_timestamp(value: object) -> datetime | None:
     return time if 1 < time.year < 9999 else None
 
 
+def time_key(time: datetime | None) -> float:
+    """For sorting, with an unknown time before all others."""
+    return time.timestamp() if time else float("-inf")
+
+
 def format_timestamp(time: datetime | None) -> str | None:
     """The stored form: RFC 3339 in UTC, to the second."""
     return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z") if time else None

@@ -1,7 +1,9 @@
 """One session's messages, from a session file by seeking, or from any other file by reading it through."""
 
 import os
+import sys
 from collections.abc import Iterator
+from itertools import islice
 from stat import S_ISREG
 from typing import TYPE_CHECKING
 
@@ -16,6 +18,11 @@ if TYPE_CHECKING:
     from llmhist.importers import Conversation, Entry
 
 _TITLE_WIDTH = 80
+
+
+def at_most(messages: Iterator[Message], count: int | None) -> Iterator[Message]:
+    """As `islice`, which refuses a count as large as a user can type."""
+    return islice(messages, count and min(count, sys.maxsize))
 
 
 def file_size(source: Source) -> int | None:

@@ -4,17 +4,16 @@ There is no index. Speed comes from decoding only the lines that the prefilter p
 text, so the prefilter decides nothing.
 """
 
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
-from itertools import islice
 from typing import Literal, NamedTuple
 
 from llmhist.errors import InputError, OnError, reporting
 from llmhist.filters import Filter
-from llmhist.message import Message
+from llmhist.message import Message, time_key
 from llmhist.query import Hit, Query
+from llmhist.reading import at_most
 from llmhist.sources import Source
 from llmhist.sweep import Found, Sweep
 from llmhist.text import plural
@@ -51,7 +50,7 @@ class Search:
         self._sweep = Sweep(sources, start_id, reverse and sort == "session", prefilter=cache(query.prefilter))
         self._query = query
         self._filter = filter or None
-        self._max_count = max_count and min(max_count, sys.maxsize)
+        self._max_count = max_count
         self._on_error = on_error
         self._found = self._undecided = 0
         self._passed_over: Counter[int] = Counter()
@@ -112,8 +111,9 @@ class Search:
             if by_time:
                 from llmhist.spool import sorted_on_disk
 
-                messages = sorted_on_disk(((_time_key(message), message) for message in messages), reverse=reverse)
-            for message in islice(messages, self._max_count):
+                timed = ((time_key(message.timestamp), message) for message in messages)
+                messages = sorted_on_disk(timed, reverse=reverse)
+            for message in at_most(messages, self._max_count):
                 yield Hit(message, self._query)
         self._refuse_empty_fallback()
 
@@ -152,7 +152,3 @@ class Search:
         if not (self._found or self._cancelled or self._query.invert or self._max_count == 0):
             for matcher in self._query.matchers:
                 matcher.refuse_fallback()
-
-
-def _time_key(message: Message) -> float:
-    return timestamp.timestamp() if (timestamp := message.timestamp) else float("-inf")

@@ -6,11 +6,9 @@ What only some methods need is imported in them, since start-up is most of a sho
 from __future__ import annotations
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -115,7 +113,7 @@ class Session:
         with reporting(self._on_error) as on_error:
             backward = reverse or last is not None
             found = reading.messages(self._source, on_error, start_id=start_id, end_id=end_id, reverse=backward)
-            chosen = islice(wanted.select(found, answers) if wanted else found, last and min(last, sys.maxsize))
+            chosen = reading.at_most(wanted.select(found, answers) if wanted else found, last)
             yield from chosen if backward == reverse else reversed(list(chosen))
             if answers[None]:
                 on_note(wanted.left_out(answers[None]))

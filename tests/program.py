@@ -51,6 +51,13 @@ def start(*args, **options):
     return subprocess.Popen([*COMMAND, *map(str, args)], **pipes | options)
 
 
+def modules_loaded(*args):
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
+    code += "from llmhist.__main__ import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, *args], capture_output=True, text=True, check=True)
+    return set(done.stderr.split())
+
+
 def on_terminal(*args, columns=100, rows=200, typed="", env=None):
     """Run with all three streams on a pseudo-terminal. `out` is all that it received."""
     ours, theirs = pty.openpty()

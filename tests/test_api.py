@@ -1,12 +1,10 @@
-import subprocess
-import sys
 from datetime import UTC, date, datetime
 
 import pytest
 
 import llmhist
 from llmhist import History, InputError, NoMessageError, NotFoundError, PatternError, Session
-from tests.program import record, run, write_session
+from tests.program import modules_loaded, record, run, write_session
 
 
 def test_append_then_get_find_and_walk(tmp_path):
@@ -86,12 +84,10 @@ def test_the_platforms_folders_serve_without_the_variable(tmp_path, monkeypatch)
 @pytest.mark.parametrize("args", [["show", "1"], ["list"], ["find", "question"]])
 def test_a_short_command_loads_no_heavy_library(home, args):
     write_session(home, "default", record(1))
-    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
-    code += "from llmhist.__main__ import main; main()"
-    result = subprocess.run([sys.executable, "-c", code, *args], capture_output=True, text=True, check=True)
+    loaded = modules_loaded(*args)
     heavy = {"rich", "httpx", "filelock", "textual", "pydantic", "hyperscan", "re2", "llmhist.importers"}
-    assert "llmhist.session" in result.stderr.split()
-    assert not heavy & set(result.stderr.split())
+    assert "llmhist.session" in loaded
+    assert not heavy & loaded
 
 
 def test_an_empty_list_of_sessions_or_paths_covers_nothing(home):

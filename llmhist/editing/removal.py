@@ -1,10 +1,8 @@
 """Trimming, deleting and repairing: the changes that take messages or lines out of a session."""
 
 import re
-import sys
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
-from itertools import islice
 
 from llmhist import reading
 from llmhist.editing.masker import Masker
@@ -118,7 +116,7 @@ def _longest_rise(ids: list[int]) -> list[bool]:
 
 
 def _excess(snapshot: Snapshot, keep: int, on_error: OnError) -> int:
-    return sum(1 for _ in islice(snapshot.records_backward(on_error), min(keep, sys.maxsize), None))
+    return max(sum(1 for _ in snapshot.records_backward(on_error)) - keep, 0)
 
 
 def _trace_masker(texts: list[str]) -> Masker:

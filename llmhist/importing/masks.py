@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 
-from llmhist.message import Record
+from llmhist.message import Record, fields_of
 from llmhist.text import MASK
 
-_SIDES = ("prompt", "response")
+_SIDES = fields_of("both")
 
 
 class Masks:

@@ -14,7 +14,7 @@ from llmhist.errors import InputError, NotFoundError, OnError, ReadError
 from llmhist.importers import Conversation, Entry
 from llmhist.importing.merge import ADDED, UNCHANGED, UPDATED, Merger, digest
 from llmhist.importing.seen import Seen, SeenFiles, Stamp, fingerprint_of, stamp_of
-from llmhist.message import Record, format_timestamp
+from llmhist.message import Record, format_timestamp, time_key
 from llmhist.reading import entry_fields
 from llmhist.sources import STDIN, Source
 from llmhist.store.writer import origin_key
@@ -132,7 +132,7 @@ class Import:
         def by_time() -> Iterator[tuple[float, Record]]:
             for conversation in conversations:
                 # A message with no timestamp stays behind the one before it.
-                time = conversation.started.timestamp() if conversation.started else float("-inf")
+                time = time_key(conversation.started)
                 for entry in self._entries(conversation):
                     time = entry.timestamp.timestamp() if entry.timestamp else time
                     yield time, _record(conversation, entry)

@@ -15,6 +15,7 @@ import msgspec
 
 from llmhist.config import Config
 from llmhist.errors import WriteError
+from llmhist.sources import STDIN
 from llmhist.store import durable
 from llmhist.version import VERSION
 
@@ -74,7 +75,7 @@ class SeenFiles:
 
 def fingerprint_of(paths: Sequence[str]) -> str | None:
     """Changes whenever a file does, or the log in which SQLite keeps its newest rows. None if that can't be told."""
-    if not all(path != "-" and os.path.isfile(path) for path in paths):
+    if not all(path != STDIN and os.path.isfile(path) for path in paths):
         return None
     stamps = [stamp_of(file) for path in paths for file in (path, f"{os.path.realpath(path)}-wal")]
     return None if any(stamp and _is_fresh(stamp) for stamp in stamps) else _digest(stamps)

@@ -1,13 +1,10 @@
-import subprocess
-import sys
-
 import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
 import llmhist
 from llmhist.cli import app
-from tests.program import on_terminal, run, write_session
+from tests.program import modules_loaded, on_terminal, run, write_session
 
 
 def help_of(name, columns=80):
@@ -79,8 +76,6 @@ def test_the_version_is_printed():
 
 def test_an_ordinary_run_loads_nothing_for_help_or_completion(home):
     write_session(home, "default", ("a", "b"))
-    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
-    script += "from llmhist.__main__ import main; main()"
-    loaded = subprocess.check_output([sys.executable, "-c", script, "show", "1"], text=True).split()
+    loaded = modules_loaded("show", "1")
     assert "llmhist.cli.commands.show" in loaded
-    assert not {"rich", "llmhist.cli.help", "llmhist.cli.outline", "llmhist.cli.names"} & set(loaded)
+    assert not {"rich", "llmhist.cli.help", "llmhist.cli.outline", "llmhist.cli.names"} & loaded

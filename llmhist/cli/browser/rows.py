@@ -2,11 +2,11 @@
 
 from datetime import datetime
 from itertools import accumulate, islice, pairwise
-from math import inf
 from typing import NamedTuple
 
 from llmhist import Message, Ref
 from llmhist.cli.browser.scope import Request, Scope
+from llmhist.message import time_key
 from llmhist.text import Span, snippet
 
 Rank = tuple[float, Ref]
@@ -28,9 +28,8 @@ class Row(NamedTuple):
 
 
 def rank_of(message: Message) -> Rank:
-    """Higher is newer. A message with no timestamp is older than all that have one."""
-    timestamp = message.timestamp
-    return timestamp.timestamp() if timestamp else -inf, message.ref
+    """Higher is newer."""
+    return time_key(message.timestamp), message.ref
 
 
 def row_of(message: Message, request: Request, scope: Scope) -> Row:

@@ -8,6 +8,7 @@ from functools import cached_property
 from llmhist import History, InputError, Message, ReadError, Search
 from llmhist.message import Side, fields_of
 from llmhist.pattern.matcher import Matcher, Mode
+from llmhist.sources import STDIN
 from llmhist.text import Span
 
 _EVERYTHING = "^"
@@ -48,7 +49,7 @@ class Scope:
         until: str | None = None,
     ) -> None:
         for path in (*sessions, *paths):
-            if path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
+            if path == STDIN or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
                 raise InputError(f"browse reads its input again at every key; save `{path}` to a file, or use `find`")
         self._sessions, self._paths = sessions or None, paths or None
         self._model, self._since, self._until = model, since, until

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from llmhist import InputError
+from llmhist import InputError, config
 
 _STDIN, _OUTPUTS = 0, (1, 2)
 
@@ -12,7 +12,7 @@ _STDIN, _OUTPUTS = 0, (1, 2)
 def require_terminal() -> int:
     """The descriptor to draw on."""
     terminal = next(filter(os.isatty, _OUTPUTS), None)
-    if terminal is None or not os.isatty(_STDIN) or os.environ.get("TERM") == "dumb":
+    if terminal is None or not os.isatty(_STDIN) or config.env("TERM") == "dumb":
         raise InputError("browse needs a terminal; in a script or a pipe, use `llmhist find`")
     return terminal
 

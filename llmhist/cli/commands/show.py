@@ -1,6 +1,4 @@
-import sys
 from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,6 +9,7 @@ from llmhist.cli.options import OUTPUT, SCOPE
 from llmhist.cli.printers import choice
 from llmhist.cli.printers.plain import Printer
 from llmhist.message import Side, fields_of
+from llmhist.reading import at_most
 
 EXAMPLES = {
     "llmhist show": "The newest message of the current session.",
@@ -87,7 +86,7 @@ def _with_neighbours(wanted: refs.Range, around: int) -> Iterator[Message]:
     yield first
     yield from messages
     if around:
-        yield from islice(wanted.session.messages(start_id=wanted.last + 1), min(around, sys.maxsize))
+        yield from at_most(wanted.session.messages(start_id=wanted.last + 1), around)
 
 
 class _Code(Printer):
