@@ -12,8 +12,9 @@ from llmhist.config import env
 from llmhist.errors import OnError, ReadError
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".zip", ".zst", ".db", ".sqlite", ".sqlite3")
+_ROTATION = r"(\.[\d_-]+)?"
 # A log that has been rotated or compressed.
-_AGED = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.[\d_-]+)?(\.gz|\.xz|\.bz2)?$")
+_AGED = re.compile(rf"(?i)\.(json|jsonl|ndjson){_ROTATION}(\.gz|\.xz|\.bz2)?$")
 _SIDE_FILES = (
     *("*.tmp-*", "*.unreadable-*", "*.damaged.*", "._*"),
     *("shared_conversations.json", "export_manifest.json", "sessions-index.json", "agent-*.meta.json"),
@@ -88,7 +89,7 @@ def _worth_visiting(folder: str, on_other: Callable[[str], None]) -> Iterator[st
 
 def _is_json_log(path: str) -> bool:
     """Most files that end in .log are plain text."""
-    if not re.search(r"\.log(\.[\d_-]+)?$", path) or not os.path.isfile(path):
+    if not re.search(rf"\.log{_ROTATION}$", path) or not os.path.isfile(path):
         return False
     try:
         with open(path, "rb") as file:
