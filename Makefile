@@ -21,7 +21,7 @@ test-oldest: install
 	$(OLDEST)/bin/pytest -n auto --dist loadgroup
 
 generate: install
-	$(BIN)/python -m llmhist.cli.generate
+	$(BIN)/python -m tests.generate
 	$(BIN)/python -m tests.picture
 
 lint: install

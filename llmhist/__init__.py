@@ -19,15 +19,15 @@ from llmhist.version import VERSION as __version__
 if TYPE_CHECKING:
     from llmhist.checks.gate import Finding, Report
     from llmhist.checks.rules import Rule
-    from llmhist.cursor import Cursor
-    from llmhist.doctor import Diagnosis
-    from llmhist.editing.redaction import Redaction
     from llmhist.history import History
-    from llmhist.importing.run import ImportSummary
     from llmhist.message import Message, Ref
-    from llmhist.overview import Activity, SessionSummary
-    from llmhist.query import Hit, Match
-    from llmhist.search import Search
+    from llmhist.operations.cursor import Cursor
+    from llmhist.operations.doctor import Diagnosis
+    from llmhist.operations.import_.run import ImportSummary
+    from llmhist.operations.redact import Redaction
+    from llmhist.operations.stats import Activity, SessionSummary
+    from llmhist.search.find import Search
+    from llmhist.search.hit import Hit, Match
     from llmhist.session import Session
 
 __all__ = [
@@ -38,22 +38,22 @@ __all__ = [
 
 # These load when they are first named, so that no command pays for the others.
 _MODULES = {
-    "Activity": "overview",
-    "Cursor": "cursor",
-    "Diagnosis": "doctor",
+    "Activity": "operations.stats",
+    "Cursor": "operations.cursor",
+    "Diagnosis": "operations.doctor",
     "Finding": "checks.gate",
     "History": "history",
-    "Hit": "query",
-    "ImportSummary": "importing.run",
-    "Match": "query",
+    "Hit": "search.hit",
+    "ImportSummary": "operations.import_.run",
+    "Match": "search.hit",
     "Message": "message",
-    "Redaction": "editing.redaction",
+    "Redaction": "operations.redact",
     "Ref": "message",
     "Report": "checks.gate",
     "Rule": "checks.rules",
-    "Search": "search",
+    "Search": "search.find",
     "Session": "session",
-    "SessionSummary": "overview",
+    "SessionSummary": "operations.stats",
 }
 
 if not TYPE_CHECKING:

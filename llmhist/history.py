@@ -9,21 +9,22 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from llmhist import reading, sources
 from llmhist.config import Config
 from llmhist.errors import InputError, OnError, ReadError, reporting
 from llmhist.message import Side
+from llmhist.reading import locate
+from llmhist.reading.locate import SessionFile, StrPath
+from llmhist.reading.opening import read_header, session_exists
 from llmhist.session import Session
-from llmhist.sources import Source, StrPath
 
 if TYPE_CHECKING:
     from llmhist.checks.gate import Report
-    from llmhist.doctor import Diagnosis
-    from llmhist.editing.redaction import Redaction
-    from llmhist.filters import When
-    from llmhist.importing.run import ImportSummary
-    from llmhist.overview import Activity, SessionSummary
-    from llmhist.search import Search, Sort
+    from llmhist.operations.doctor import Diagnosis
+    from llmhist.operations.import_.run import ImportSummary
+    from llmhist.operations.redact import Redaction
+    from llmhist.operations.stats import Activity, SessionSummary
+    from llmhist.reading.filters import When
+    from llmhist.search.find import Search, Sort
 
 Texts = str | Iterable[str]
 Paths = StrPath | Iterable[StrPath]
@@ -45,16 +46,16 @@ class History:
     def is_empty(self) -> bool:
         """Whether there is no session at all. One that can't be read counts as one."""
         try:
-            return not any(map(reading.exists, sources.in_history(self._config)))
+            return not any(map(session_exists, locate.in_history(self._config)))
         except ReadError:
             return False
 
     def session(self, name: StrPath | None = None, *, must_exist: bool = False) -> Session:
         """The session of this name or path, or the current one. `default` counts as existing."""
-        source = sources.resolve(self._config, self._config.settings.session if name is None else name)
-        if must_exist and source.name != sources.DEFAULT and not reading.exists(source):
-            raise sources.not_found(source)
-        return Session._at(source, self._config, self._on_error)
+        file = locate.resolve(self._config, self._config.settings.session if name is None else name)
+        if must_exist and file.name != locate.DEFAULT and not session_exists(file):
+            raise locate.not_found(file)
+        return Session._at(file, self._config, self._on_error)
 
     def sessions(
         self,
@@ -66,13 +67,13 @@ class History:
         ignore_case: bool = False,
     ) -> list[SessionSummary]:
         """The sessions, newest first; with a pattern, those whose name or title it matches, as a regex or as text."""
-        from llmhist.overview import summaries
+        from llmhist.operations.stats import summaries
         from llmhist.pattern.matcher import Matcher, choose_mode
 
         mode = choose_mode(literal=literal, regex=regex, extended=extended)
         matcher = None if pattern is None else Matcher(pattern, mode, ignore_case)
         with reporting(self._on_error) as on_error:
-            found = summaries(sources.in_history(self._config), on_error)
+            found = summaries(locate.in_history(self._config), on_error)
         if matcher is None:
             return found
         tests = [reading.occurs_in for reading in (matcher, matcher.as_text) if reading]
@@ -106,15 +107,15 @@ class History:
 
         Ids belong to a session, so `start_id` searches one: the one given, else the current one.
         """
-        from llmhist.filters import Filter
         from llmhist.pattern.matcher import Matcher, choose_mode
-        from llmhist.query import Query
-        from llmhist.search import Search
+        from llmhist.reading.filters import Filter
+        from llmhist.search.find import Search
+        from llmhist.search.query import Query
 
         mode = choose_mode(literal=literal, regex=regex, extended=extended)
         matchers = [Matcher(text, mode, ignore_case) for text in _several(pattern)]
         if start_id is not None and sessions is None and paths is None:
-            scope = [self.session(must_exist=True)._source]
+            scope = [self.session(must_exist=True)._file]
         else:
             scope = self._scope(sessions, paths, self._on_error or _raise)
         if start_id is not None and len(scope) > 1:
@@ -153,8 +154,8 @@ class History:
         """Test every message against the rules. What can't be read is in the report's `errors`, and fails it."""
         from llmhist.checks.gate import check
         from llmhist.checks.rules import Rules
-        from llmhist.filters import Filter
         from llmhist.pattern.matcher import choose_mode
+        from llmhist.reading.filters import Filter
 
         mode = choose_mode(literal=literal, regex=regex, extended=extended)
         patterns = {"forbid": _several(forbid), "require": _several(require), "require-each": _several(require_each)}
@@ -166,7 +167,7 @@ class History:
             scope, rules, Filter(model, since, until), allow_empty=allow_empty, each_counts=paths is not None
         )
         report.unread = unread
-        report.errors[:0] = (error for error in errors if not (allow_empty and isinstance(error, sources.EmptyFolder)))
+        report.errors[:0] = (error for error in errors if not (allow_empty and isinstance(error, locate.EmptyFolder)))
         return report
 
     def redact(
@@ -182,8 +183,8 @@ class History:
         dry_run: bool = False,
     ) -> list[Redaction]:
         """Replace the text, which is literal unless told otherwise, or well-known secrets, with `[REDACTED]`."""
-        from llmhist.editing.masker import masker_for
-        from llmhist.editing.redaction import LEFTOVERS, redact
+        from llmhist.operations.masker import masker_for
+        from llmhist.operations.redact import LEFTOVERS, redact
 
         masker = masker_for(text, secrets=secrets, regex=regex, extended=extended, ignore_case=ignore_case)
         with reporting(self._on_error) as on_error:
@@ -200,9 +201,9 @@ class History:
         on_progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> ImportSummary:
         """Import other tools' chats, each as a session or all into `session`. With no path, this machine's own."""
-        from llmhist.importing.run import Import
+        from llmhist.operations.import_.run import Import
 
-        target = None if session is None else sources.resolve(self._config, session)
+        target = None if session is None else locate.resolve(self._config, session)
         with reporting(self._on_error) as on_error:
             run = Import(
                 self._config, format=format, target=target, dry_run=dry_run, on_error=on_error, on_progress=on_progress
@@ -220,15 +221,15 @@ class History:
         on_note: Callable[[str], None] = lambda note: None,
     ) -> list[Activity]:
         """Messages and tokens by month, by model and by source."""
-        from llmhist.filters import Filter
-        from llmhist.overview import activity
+        from llmhist.operations.stats import activity
+        from llmhist.reading.filters import Filter
 
         with reporting(self._on_error) as on_error:
             return activity(self._scope(sessions, paths, on_error), Filter(model, since, until), on_error, on_note)
 
     def doctor(self, *, sessions: Texts | None = None, repair: bool = False) -> Diagnosis:
         """Verify the configuration and every line of every session. `repair` moves damaged lines to a side file."""
-        from llmhist.doctor import diagnose
+        from llmhist.operations.doctor import diagnose
 
         return diagnose(self._config, self._scope(sessions, None, _raise), repair=repair)
 
@@ -237,19 +238,19 @@ class History:
         sessions: Texts | None,
         paths: Paths | None,
         on_error: OnError,
-        endings: tuple[str, ...] = (sources.SUFFIX,),
+        endings: tuple[str, ...] = (locate.SUFFIX,),
         on_other: Callable[[str], None] = lambda path: None,
-    ) -> list[Source]:
+    ) -> list[SessionFile]:
         if sessions is None and paths is None:
-            return sources.in_history(self._config, endings)
+            return locate.in_history(self._config, endings)
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
         names = _several(() if sessions is None else sessions)
-        known = sources.in_history(self._config, endings) if names else []
-        named = sorted({source for name in names for source in sources.matching(self._config, name, known)})
-        for source in named:
-            if source.name in names and source.name != sources.DEFAULT and reading.header(source).get("deleted"):
-                raise sources.not_found(source)
-        return list(dict.fromkeys([*named, *sources.at_paths(self._config, paths, on_error, on_other)]))
+        known = locate.in_history(self._config, endings) if names else []
+        named = sorted({file for name in names for file in locate.matching(self._config, name, known)})
+        for file in named:
+            if file.name in names and file.name != locate.DEFAULT and read_header(file).get("deleted"):
+                raise locate.not_found(file)
+        return list(dict.fromkeys([*named, *locate.at_paths(self._config, paths, on_error, on_other)]))
 
 
 def _several(texts: Texts) -> list[str]:

@@ -12,16 +12,18 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from llmhist import reading, sources
 from llmhist.config import Config
 from llmhist.errors import InputError, OnError, ReadError, reporting
 from llmhist.message import Message, Side
-from llmhist.sources import Source, StrPath
+from llmhist.reading import locate
+from llmhist.reading.locate import SessionFile, StrPath
+from llmhist.reading.messages import at_most, get_message, read_messages, read_title
+from llmhist.reading.opening import header_text, session_exists
 
 if TYPE_CHECKING:
-    from llmhist.cursor import Cursor
-    from llmhist.exporting import ExportFormat
-    from llmhist.filters import When
+    from llmhist.operations.cursor import Cursor
+    from llmhist.operations.export import ExportFormat
+    from llmhist.reading.filters import When
     from llmhist.store.state import Position, UnsentFile
 
 
@@ -34,16 +36,16 @@ class Session:
 
     def __init__(self, path: StrPath, *, on_error: OnError | None = None) -> None:
         config = Config()
-        self._bind(sources.at_path(config, os.fspath(path)), config, on_error)
+        self._bind(locate.at_path(config, os.fspath(path)), config, on_error)
 
     @classmethod
-    def _at(cls, source: Source, config: Config, on_error: OnError | None) -> Session:
+    def _at(cls, file: SessionFile, config: Config, on_error: OnError | None) -> Session:
         session = cls.__new__(cls)
-        session._bind(source, config, on_error)
+        session._bind(file, config, on_error)
         return session
 
-    def _bind(self, source: Source, config: Config, on_error: OnError | None) -> None:
-        self._source = source
+    def _bind(self, file: SessionFile, config: Config, on_error: OnError | None) -> None:
+        self._file = file
         self._config = config
         self._on_error = on_error
         self._position: Position | None = None
@@ -54,24 +56,24 @@ class Session:
 
     @property
     def name(self) -> str:
-        return self._source.name
+        return self._file.name
 
     @property
     def path(self) -> Path:
-        return Path(self._source.path)
+        return Path(self._file.path)
 
     @property
     def exists(self) -> bool:
-        return reading.exists(self._source)
+        return session_exists(self._file)
 
     @property
     def title(self) -> str | None:
         """The title that an import gave it, else the start of its first prompt."""
-        return reading.title(self._source)
+        return read_title(self._file)
 
     @property
     def system(self) -> str | None:
-        return reading.header_text(self._source, "system")
+        return header_text(self._file, "system")
 
     @property
     def message_count(self) -> int:
@@ -104,7 +106,7 @@ class Session:
         on_note: Callable[[str], None] = lambda note: None,
     ) -> Iterator[Message]:
         """The messages from `start_id` to `end_id`, oldest first; with `last`, only the newest so many of those."""
-        from llmhist.filters import Filter
+        from llmhist.reading.filters import Filter
 
         if last is not None and last < 0:
             raise InputError("last can't be negative")
@@ -112,8 +114,8 @@ class Session:
         answers: Counter[bool | None] = Counter()
         with reporting(self._on_error) as on_error:
             backward = reverse or last is not None
-            found = reading.messages(self._source, on_error, start_id=start_id, end_id=end_id, reverse=backward)
-            chosen = reading.at_most(wanted.select(found, answers) if wanted else found, last)
+            found = read_messages(self._file, on_error, start_id=start_id, end_id=end_id, reverse=backward)
+            chosen = at_most(wanted.select(found, answers) if wanted else found, last)
             yield from chosen if backward == reverse else reversed(list(chosen))
             if answers[None]:
                 on_note(wanted.left_out(answers[None]))
@@ -121,7 +123,7 @@ class Session:
     def get_message(self, id: int) -> Message:
         """The message with this id, or NoMessageError."""
         with reporting(self._on_error) as on_error:
-            return reading.get(self._source, id, on_error)
+            return get_message(self._file, id, on_error)
 
     def get_first_message(self) -> Message | None:
         """The oldest message, or None. It starts this object's walk."""
@@ -132,21 +134,21 @@ class Session:
 
     def get_next_message(self) -> Message | None:
         """The next message of the walk, or None at the end. A later call gives what has been added since."""
-        from llmhist.cursor import following
+        from llmhist.operations.cursor import following
 
         if self._position is None:
             raise InputError("call get_first_message() before get_next_message()")
         with reporting(self._on_error) as on_error:
-            message, self._position = following(self._source, self._position, on_error)
+            message, self._position = following(self._file, self._position, on_error)
         return message
 
     def cursor(self, name: str = "default") -> Cursor:
         """A position that is kept on disk, as `llmhist next` uses."""
-        from llmhist.cursor import Cursor
+        from llmhist.operations.cursor import Cursor
         from llmhist.store.state import CursorFile
 
-        file = CursorFile(sources.state_folder(self._config, self._source), sources.checked_name(name, "cursor"))
-        return Cursor(self._source, file, self._on_error)
+        saved = CursorFile(locate.state_folder(self._config, self._file), locate.checked_name(name, "cursor"))
+        return Cursor(self._file, saved, self._on_error)
 
     def find_message(
         self,
@@ -160,22 +162,22 @@ class Session:
         ignore_case: bool = False,
     ) -> Message | None:
         """The first message from `start_id` on that the pattern matches, or None."""
-        from llmhist.filters import Filter
         from llmhist.pattern.matcher import Matcher, choose_mode
-        from llmhist.query import Query
-        from llmhist.search import Search
+        from llmhist.reading.filters import Filter
+        from llmhist.search.find import Search
+        from llmhist.search.query import Query
 
         query = Query(
             [Matcher(pattern, choose_mode(literal=literal, regex=regex, extended=extended), ignore_case)], side
         )
-        hit = next(Search([self._source], query, Filter(), start_id=start_id, on_error=self._on_error), None)
+        hit = next(Search([self._file], query, Filter(), start_id=start_id, on_error=self._on_error), None)
         return hit.message if hit else None
 
     def append(self, prompt: str, response: str, *, model: str | None = None) -> Message:
         """Store an exchange made elsewhere."""
-        from llmhist.sending import store
+        from llmhist.operations.send.run import store
 
-        message = store(self._source, prompt, response, {"model": model}, self._report)
+        message = store(self._file, prompt, response, {"model": model}, self._report)
         self._trim_to_size()
         return message
 
@@ -203,40 +205,40 @@ class Session:
         If the response breaks off, the part received is stored and given to `on_stored` before the exception goes on.
         If none arrives, the prompt is kept for `send(retry=True)`.
         """
+        from llmhist.operations.send.run import Sending, draft_of
         from llmhist.providers import Reply
-        from llmhist.sending import Sending, draft_of
 
         unsent = self._unsent()
         reply = Reply(on_text, on_note, on_progress)
         overrides = {"temperature": temperature, "max_tokens": max_tokens, "timeout": timeout}
         with unsent.retrying() if retry else nullcontext():
             draft = draft_of(prompt, unsent, retry=retry, new=new, system=system, context=context)
-            sending = Sending(self._source, unsent, draft, reply, self._report, on_stored)
+            sending = Sending(self._file, unsent, draft, reply, self._report, on_stored)
             message = sending.run(self._config, model, base_url, overrides, stream=stream)
         self._trim_to_size()
         return message
 
     def trim(self, *, keep: int, dry_run: bool = False) -> int:
         """Drop all but the newest `keep` messages, and return how many were dropped."""
-        from llmhist.editing import removal
+        from llmhist.operations import remove
 
         with reporting(self._on_error) as on_error:
-            return removal.trim(self._source, keep, on_error, dry_run=dry_run)
+            return remove.trim(self._file, keep, on_error, dry_run=dry_run)
 
     def delete(self, *ids: int, dry_run: bool = False) -> list[Message]:
         """Drop these messages, and return them. If one doesn't exist, none is dropped."""
-        from llmhist.editing import removal
+        from llmhist.operations import remove
 
         with reporting(self._on_error) as on_error:
-            return removal.delete(self._source, self._unsent(), ids, on_error, dry_run=dry_run)
+            return remove.delete(self._file, self._unsent(), ids, on_error, dry_run=dry_run)
 
     def delete_session(self) -> None:
         """Drop every message, the title and the system prompt. The ids stay used."""
-        from llmhist.editing import removal
+        from llmhist.operations import remove
 
         if not self.exists:
-            raise sources.not_found(self._source)
-        removal.delete_session(self._source, self._unsent(), lambda dropped_with_the_rest: None)
+            raise locate.not_found(self._file)
+        remove.delete_session(self._file, self._unsent(), lambda dropped_with_the_rest: None)
 
     def export(
         self,
@@ -248,17 +250,17 @@ class Session:
         on_note: Callable[[str], None] = lambda note: None,
     ) -> Iterator[str]:
         """The session as `markdown`, `jsonl` or `openai` messages, in pieces to be written one after another."""
-        from llmhist.exporting import export
+        from llmhist.operations.export import export
 
-        title = reading.header_text(self._source, "title") or self.name
+        title = header_text(self._file, "title") or self.name
         messages = self.messages(model=model, since=since, until=until, on_note=on_note)
         return export(format, messages, title, self.system)
 
     def _trim_to_size(self) -> None:
         if self._history_size is not None:
-            from llmhist.editing import removal
+            from llmhist.operations import remove
 
-            removal.trim(self._source, self._history_size, self._report, dry_run=False)
+            remove.trim(self._file, self._history_size, self._report, dry_run=False)
 
     def _report(self, error: ReadError) -> None:
         """Damage elsewhere in the file doesn't make a stored message a failure."""
@@ -268,4 +270,4 @@ class Session:
     def _unsent(self) -> UnsentFile:
         from llmhist.store.state import UnsentFile
 
-        return UnsentFile(sources.state_folder(self._config, self._source))
+        return UnsentFile(locate.state_folder(self._config, self._file))

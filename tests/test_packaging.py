@@ -66,7 +66,7 @@ def test_the_sdist_holds_the_sources_and_nothing_that_was_built_or_downloaded(so
 
 def test_the_wheel_holds_the_typed_package_without_the_generator(wheel, source):
     package = source / "llmhist"
-    files = {str(path.relative_to(package)) for path in package.rglob("*.*") if path.parent.name != "generate"}
+    files = {str(path.relative_to(package)) for path in package.rglob("*.*")}
     assert "py.typed" in files
     assert names_in(wheel, "llmhist/") == files
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from llmhist import reading
 from llmhist.checks.rules import Breach, Rule, Rules
-from llmhist.checks.secrets import mask_secrets
 from llmhist.errors import InputError, LlmhistError, ReadError
-from llmhist.filters import Filter
 from llmhist.message import Ref
-from llmhist.sources import Source
-from llmhist.sweep import Found, Sweep
+from llmhist.pattern.secrets import mask_secrets
+from llmhist.reading.filters import Filter
+from llmhist.reading.locate import SessionFile
+from llmhist.reading.opening import read_header
+from llmhist.reading.sweep import Found, Sweep
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,28 +54,30 @@ class _Tally:
     findings: list[Finding] = field(default_factory=list)
     met: set[int] = field(default_factory=set)
     """The places of the `require` rules that hold."""
-    read: set[Source] = field(default_factory=set)
+    read: set[SessionFile] = field(default_factory=set)
 
 
-def check(sources: Sequence[Source], rules: Rules, filter: Filter, *, allow_empty: bool, each_counts: bool) -> Report:
+def check(
+    files: Sequence[SessionFile], rules: Rules, filter: Filter, *, allow_empty: bool, each_counts: bool
+) -> Report:
     """With `each_counts`, as for files that were named, any one with no messages is an error."""
     report, total = Report(rules.all), _Tally()
-    for tally in Sweep(sources, strict=True).run(partial(_tally, rules, filter), report.errors.append):
+    for tally in Sweep(files, strict=True).run(partial(_tally, rules, filter), report.errors.append):
         report.message_count += tally.message_count
         report.findings += tally.findings
         total.met |= tally.met
         total.read |= tally.read
     unreadable = {error.path for error in report.errors if isinstance(error, ReadError)}
-    readable = [source for source in sources if source.path not in unreadable]
+    readable = [file for file in files if file.path not in unreadable]
     if rules.secrets:
-        report.findings += (finding for source in readable for finding in _header_findings(rules, source))
+        report.findings += (finding for file in readable for finding in _header_findings(rules, file))
     unmet = (rule for index, (rule, _) in enumerate(rules.required) if index not in total.met)
     report.findings += (Finding(rule, None, "no message matches", None) for rule in unmet)
     if not allow_empty:
-        empty = [source for source in readable if each_counts and source not in total.read]
+        empty = [file for file in readable if each_counts and file not in total.read]
         remedy = "pass --allow-empty if that is expected"
         report.errors += (
-            ReadError(s.path, f"no messages; {remedy}") for s in empty if not reading.header(s).get("deleted")
+            ReadError(s.path, f"no messages; {remedy}") for s in empty if not read_header(s).get("deleted")
         )
         if not report.message_count and not report.errors:
             report.errors.append(InputError(f"no messages to check; give a log's path or - for stdin, or {remedy}"))
@@ -84,12 +86,12 @@ def check(sources: Sequence[Source], rules: Rules, filter: Filter, *, allow_empt
 
 def _tally(rules: Rules, filter: Filter, part: Iterable[Found]) -> _Tally:
     tally = _Tally()
-    for message, source, line in part:
-        tally.read.add(source)
+    for message, file, line in part:
+        tally.read.add(file)
         admitted = filter.admits(message)
         if admitted is False:
             continue
-        tally.findings += (_finding(breach, message.ref, source, line()) for breach in rules.breaches(message))
+        tally.findings += (_finding(breach, message.ref, file, line()) for breach in rules.breaches(message))
         # A message that lacks what a filter asks about can fail the gate, but can't help it pass.
         if admitted:
             tally.message_count += 1
@@ -97,12 +99,12 @@ def _tally(rules: Rules, filter: Filter, part: Iterable[Found]) -> _Tally:
     return tally
 
 
-def _header_findings(rules: Rules, source: Source) -> Iterator[Finding]:
-    header = reading.header(source)
+def _header_findings(rules: Rules, file: SessionFile) -> Iterator[Finding]:
+    header = read_header(file)
     for name in ("title", "system"):
         if isinstance(text := header.get(name), str):
-            yield from (_finding(breach, None, source, 1) for breach in rules.secrets_in(name, text))
+            yield from (_finding(breach, None, file, 1) for breach in rules.secrets_in(name, text))
 
 
-def _finding(breach: Breach, ref: Ref | None, source: Source, line: int | None) -> Finding:
-    return Finding(*breach, ref and Ref(mask_secrets(ref.session), ref.id), mask_secrets(source.path), line)
+def _finding(breach: Breach, ref: Ref | None, file: SessionFile, line: int | None) -> Finding:
+    return Finding(*breach, ref and Ref(mask_secrets(ref.session), ref.id), mask_secrets(file.path), line)

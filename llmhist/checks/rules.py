@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from llmhist.checks.secrets import find_secrets, mask_secrets, secret_spans
 from llmhist.errors import InputError, PatternError
 from llmhist.message import Message, Side, fields_of
 from llmhist.pattern.matcher import Matcher, Mode
-from llmhist.query import on_side
-from llmhist.text import MASK, Span, mask, preview
+from llmhist.pattern.secrets import find_secrets, mask_secrets, secret_spans
+from llmhist.search.query import on_side
+from llmhist.text.snippets import preview
+from llmhist.text.spans import MASK, Span, mask
 
 _SNIPPET_WIDTH = 120
 _OWN_KEYS = frozenset(("id", "session", "timestamp", "prompt", "response", "model", "usage", "duration_ms", "origin"))

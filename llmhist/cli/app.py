@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from llmhist import __version__
-from llmhist.cli import output, slips, status
+from llmhist.cli import argument_errors, output, status
 
 PANELS = {
     "Talk": ("send", "append"),
@@ -80,7 +80,7 @@ def _root(
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if slip := slips.first_slip(args, self.params):
+        if slip := argument_errors.first_slip(args, self.params):
             ctx.fail(slip)
         return super().parse_args(ctx, args)
 

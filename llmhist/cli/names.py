@@ -5,11 +5,13 @@ It runs at every Tab, so it reads no message, and never complains into the line 
 
 from contextlib import suppress
 
-from llmhist import LlmhistError, reading, sources
+from llmhist import LlmhistError
 from llmhist.cli import output, status
 from llmhist.cli.printers.safe import safe
 from llmhist.config import Config
 from llmhist.providers import provider_names
+from llmhist.reading import locate
+from llmhist.reading.opening import session_exists
 
 
 def print_names(arguments: list[str]) -> int:
@@ -24,10 +26,10 @@ def print_names(arguments: list[str]) -> int:
 
 def _session_names(config: Config) -> list[str]:
     names = []
-    for source in sources.in_history(config):
+    for file in locate.in_history(config):
         with suppress(LlmhistError):
-            if reading.exists(source):
-                names.append(source.name)
+            if session_exists(file):
+                names.append(file.name)
     return names
 
 

@@ -5,9 +5,9 @@ recognises them. A format's module says who said what; turns.py pairs that into 
 """
 
 from llmhist.importers.conversation import Conversation, Entry
-from llmhist.importers.formats import FORMATS
+from llmhist.importers.parsing.stream import UnknownFormat
 from llmhist.importers.places import files_in, local_histories
 from llmhist.importers.reader import read
-from llmhist.importers.source import UnknownFormat
+from llmhist.importers.recognition import FORMATS
 
 __all__ = ["FORMATS", "Conversation", "Entry", "UnknownFormat", "files_in", "local_histories", "read"]

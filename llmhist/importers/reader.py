@@ -6,13 +6,22 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import IO
 
-from llmhist import jsontext
 from llmhist.errors import InputError, OnError, ReadError
-from llmhist.importers import formats, llm
+from llmhist.importers import recognition
+from llmhist.importers.agents import llm
 from llmhist.importers.conversation import Conversation, Entry
-from llmhist.importers.records import source_of
-from llmhist.importers.source import Options, Source, UnknownFormat
-from llmhist.importers.streams import MAGIC_BYTES, chunks_of, container_of, peek, spooled, translating, until_fault
+from llmhist.importers.files.records import stream_of
+from llmhist.importers.files.streams import (
+    MAGIC_BYTES,
+    chunks_of,
+    container_of,
+    peek,
+    spooled,
+    translating,
+    until_fault,
+)
+from llmhist.importers.parsing.stream import Options, RecordStream, UnknownFormat
+from llmhist.text import jsontext
 
 
 def read(
@@ -31,8 +40,8 @@ def read(
     on purpose, and `on_progress` each increase in the bytes consumed. With `keys=False` a log's entries have no keys,
     which spares hashing them.
     """
-    if format is not None and format not in formats.FORMATS:
-        raise InputError(f"there is no format {format!r}; choose from {', '.join(formats.FORMATS)}")
+    if format is not None and format not in recognition.FORMATS:
+        raise InputError(f"there is no format {format!r}; choose from {', '.join(recognition.FORMATS)}")
     with translating(path):
         file = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
     with file:
@@ -55,7 +64,9 @@ class _Reader:
         head, chunks = peek(chunks, MAGIC_BYTES)
         kind = container_of(head)
         if not kind:
-            yield from self._vetted(path, formats.conversations(source_of(path, self._paced(chunks), self._options)))
+            yield from self._vetted(
+                path, recognition.conversations(stream_of(path, self._paced(chunks), self._options))
+            )
             return
         is_on_disk = is_outermost and self._is_on_disk
         with nullcontext(self._file) if is_on_disk else spooled(chunks, path) as file:
@@ -65,15 +76,15 @@ class _Reader:
                 yield from self._archive(path, kind, file, is_outermost)
 
     def _database(self, path: str, file: IO[bytes], is_on_disk: bool) -> Iterator[Conversation]:
-        from llmhist.importers import llm_database
+        from llmhist.importers.agents import llm_database
 
         if self._options.format not in (None, llm.NAME):
             raise ReadError(path, f"a SQLite database is not in the {self._options.format} format")
         calls = enumerate(llm_database.calls(path, file, is_on_disk), 1)
-        return self._vetted(path, llm.read(Source(path, self._options, calls)))
+        return self._vetted(path, llm.read(RecordStream(path, self._options, calls)))
 
     def _archive(self, path: str, kind: str, file: IO[bytes], is_outermost: bool) -> Iterator[Conversation]:
-        from llmhist.importers import archives
+        from llmhist.importers.files import archives
 
         if is_outermost:
             archives.check_limits(path, kind, file)
@@ -93,7 +104,7 @@ class _Reader:
             except ReadError as error:
                 self._options.on_error(error)
         if len(unknown) == count:
-            raise unknown[0] if unknown else UnknownFormat(path, f"{formats.NO_CHATS}; {formats.REMEDY}")
+            raise unknown[0] if unknown else UnknownFormat(path, f"{recognition.NO_CHATS}; {recognition.REMEDY}")
         for refusal in unknown:
             # An export also holds settings and uploads. What is named like chats must not be passed over.
             if re.search(r"/conversations[^/]*$|\.(jsonl|ndjson)$", refusal.path):

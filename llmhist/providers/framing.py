@@ -8,8 +8,8 @@ import codecs
 from collections.abc import Iterable, Iterator
 from io import IncrementalNewlineDecoder, StringIO
 
-from llmhist import jsontext
 from llmhist.errors import ProviderError
+from llmhist.text import jsontext
 
 _IGNORED_FIELDS = (":", "event:", "id:", "retry:")
 

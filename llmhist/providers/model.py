@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from llmhist import jsontext
 from llmhist.errors import ProviderError
 from llmhist.providers.reasoning import ReasoningFilter
+from llmhist.text import jsontext
 
 # Kept free for a message's other fields, so that the part of an endless response that was received can be stored.
 _OTHER_FIELDS_BYTES = 1 << 16

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from llmhist import jsontext
 from llmhist.errors import InputError
-from llmhist.jsontext import MAX_MESSAGE_BYTES, TOO_LARGE, Unreadable
 from llmhist.message import Record
+from llmhist.text import jsontext
+from llmhist.text.jsontext import MAX_MESSAGE_BYTES, TOO_LARGE, Unreadable
 
 FORMAT = 1
 NUL = b"\0"

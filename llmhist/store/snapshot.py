@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 from typing import Self
 
 from llmhist.errors import OnError, ReadError
-from llmhist.jsontext import MAX_MESSAGE_BYTES, Unreadable
 from llmhist.message import Record
 from llmhist.store import records
 from llmhist.store.records import NUL
 from llmhist.store.system import BINARY, read_at
+from llmhist.text.jsontext import MAX_MESSAGE_BYTES, Unreadable
 
 # Large enough to make a read cheap, small enough to be scanned from the processor's cache.
 _BLOCK = 256 << 10

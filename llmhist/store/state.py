@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import msgspec
 
-from llmhist import jsontext
 from llmhist.errors import ReadError
 from llmhist.store import durable
+from llmhist.text import jsontext
 
 T = TypeVar("T")
 

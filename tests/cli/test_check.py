@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from llmhist import History
-from llmhist.checks import secrets
+from llmhist.pattern import secrets
 from tests.importers.builders import openai
 from tests.program import HEADER, line, record, run, start, write_session
 

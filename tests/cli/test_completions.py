@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from llmhist.cli import outline
-from llmhist.cli.generate import completions
+from tests.generate import completions
 from tests.program import COMMAND, run, write_session
 from tests.tools import require
 

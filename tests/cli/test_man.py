@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from llmhist.cli import app, outline
-from llmhist.cli.generate import man, roff
 from llmhist.providers.catalog import BUILT_IN
+from tests.generate import man, roff
 from tests.tools import require
 
 CHECKOUT = Path(__file__).parents[2]

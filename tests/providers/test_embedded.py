@@ -16,7 +16,9 @@ pytestmark = pytest.mark.xdist_group("models")
 SEND = """
 import sys
 from llmhist.config import Config
-from llmhist.providers import Reply, Request, choose
+from llmhist.providers import Reply
+from llmhist.providers import Request
+from llmhist.providers import choose
 reply = Reply(lambda text: print(text, end="", flush=True), lambda note: print(note, file=sys.stderr))
 try:
     choose(Config(), model=sys.argv[1], base_url=None).ask(Request(sys.argv[2], max_tokens=int(sys.argv[3])), reply)

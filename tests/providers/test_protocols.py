@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from llmhist import jsontext
 from llmhist.config import Config
 from llmhist.providers import Reply, Request, choose
+from llmhist.text import jsontext
 from tests.servers import DROP, STALL, Response, Server, document, openai_chunk, openai_reply, sse
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from llmhist import History, NoMessageError, ReadError, Session, jsontext
+from llmhist import History, NoMessageError, ReadError, Session
 from llmhist.store import records, snapshot
+from llmhist.text import jsontext
 from tests.program import HEADER, line, record, run, write_session
 
 TEXTS = [("café 数据 😀", 'say "hi"\n/x'), ("a\u2028b\x85c\fd", "")]

@@ -23,10 +23,10 @@ from llmhist.cli.browser.rows import Row
 from llmhist.cli.browser.scope import Request, Scope
 from llmhist.cli.browser.search_box import SearchBox
 from llmhist.cli.printers.plain import one_line
-from llmhist.code import code_blocks
 from llmhist.message import Side
 from llmhist.pattern.matcher import Mode
-from llmhist.text import plural
+from llmhist.text.fences import code_blocks
+from llmhist.text.plural import plural
 
 _PROGRESS_SECONDS = 0.15
 _NEXT_SIDE: dict[Side, Side] = {"both": "prompt", "prompt": "response", "response": "both"}

@@ -18,7 +18,7 @@ from llmhist import Message
 from llmhist.cli.browser.scope import Request
 from llmhist.cli.printers.safe import safe
 from llmhist.cli.printers.terminal import MATCH
-from llmhist.text import Span
+from llmhist.text.spans import Span
 
 MOST_MATCHES = 5000
 _MOST_COLOURED = 30_000

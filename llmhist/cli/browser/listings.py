@@ -13,7 +13,7 @@ from operator import attrgetter
 from llmhist import LlmhistError, Message, Search
 from llmhist.cli.browser.rows import Row, rank_of, row_of
 from llmhist.cli.browser.scope import Request, Scope
-from llmhist.text import plural
+from llmhist.text.plural import plural
 
 PAGE = 500
 

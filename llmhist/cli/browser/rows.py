@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from llmhist import Message, Ref
 from llmhist.cli.browser.scope import Request, Scope
-from llmhist.message import time_key
-from llmhist.text import Span, snippet
+from llmhist.text.snippets import snippet
+from llmhist.text.spans import Span
+from llmhist.text.times import time_key
 
 Rank = tuple[float, Ref]
 _WIDTH = 240

@@ -8,8 +8,8 @@ from functools import cached_property
 from llmhist import History, InputError, Message, ReadError, Search
 from llmhist.message import Side, fields_of
 from llmhist.pattern.matcher import Matcher, Mode
-from llmhist.sources import STDIN
-from llmhist.text import Span
+from llmhist.reading.locate import STDIN
+from llmhist.text.spans import Span
 
 _EVERYTHING = "^"
 

@@ -5,7 +5,8 @@ from typer import Argument, Option
 from llmhist import History, InputError, NotFoundError, Session
 from llmhist.cli import asking, options, output, refs, status
 from llmhist.cli.printers.plain import write_columns
-from llmhist.text import plural, preview
+from llmhist.text.plural import plural
+from llmhist.text.snippets import preview
 
 EXAMPLES = {
     "llmhist delete work:7 work:10-12": "Remove four messages.",
@@ -78,6 +79,6 @@ def _ids_by_session(ranges: list[refs.Range]) -> list[tuple[Session, set[int]]]:
 
 def _shown(text: str) -> str:
     """A message is often deleted for the secret in it, which shouldn't land in a log on the way out."""
-    from llmhist.checks.secrets import mask_secrets
+    from llmhist.pattern.secrets import mask_secrets
 
     return preview(mask_secrets(text), 50)

@@ -7,7 +7,7 @@ from llmhist.cli import options, output, status
 from llmhist.cli.options import OUTPUT, PATTERNS, SCOPE
 from llmhist.cli.printers import choice
 from llmhist.cli.printers.plain import Printer
-from llmhist.text import plural
+from llmhist.text.plural import plural
 
 EXAMPLES = {
     "llmhist find -i kubernetes": "Search every session, ignoring case.",

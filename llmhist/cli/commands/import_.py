@@ -10,7 +10,7 @@ from llmhist import ImportSummary
 from llmhist.cli import options, output, status
 from llmhist.cli.printers.plain import write_json
 from llmhist.importers import FORMATS
-from llmhist.text import plural
+from llmhist.text.plural import plural
 
 EXAMPLES = {
     "llmhist import": "This machine's Claude Code, Codex, Gemini CLI and llm histories.",

@@ -5,8 +5,8 @@ from typer import Argument
 from llmhist.cli import options, output, status
 from llmhist.cli.printers import choice
 from llmhist.cli.printers.plain import write_columns, write_json
-from llmhist.message import format_timestamp
 from llmhist.pattern.syntax import doubt
+from llmhist.text.times import format_timestamp
 
 EXAMPLES = {
     "llmhist sessions": "Every session, newest first.",

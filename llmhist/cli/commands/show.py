@@ -9,7 +9,7 @@ from llmhist.cli.options import OUTPUT, SCOPE
 from llmhist.cli.printers import choice
 from llmhist.cli.printers.plain import Printer
 from llmhist.message import Side, fields_of
-from llmhist.reading import at_most
+from llmhist.reading.messages import at_most
 
 EXAMPLES = {
     "llmhist show": "The newest message of the current session.",
@@ -93,7 +93,7 @@ class _Code(Printer):
     found = False
 
     def whole(self, message: Message, side: Side) -> None:
-        from llmhist.code import code_blocks
+        from llmhist.text.fences import code_blocks
 
         for field in fields_of(side):
             for block in code_blocks(getattr(message, field)):

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from llmhist.cli import asking, options, output, status
-from llmhist.text import plural
+from llmhist.text.plural import plural
 
 EXAMPLES = {
     "llmhist trim --keep 1000": "Keep only the newest thousand messages.",

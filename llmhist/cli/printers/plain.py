@@ -6,12 +6,13 @@ import re
 from string import Formatter
 from typing import TYPE_CHECKING, Any
 
-from llmhist import InputError, Message, jsontext
+from llmhist import InputError, Message
 from llmhist.cli import output
 from llmhist.cli.printers.safe import safe
 from llmhist.cli.printers.times import local_time
 from llmhist.message import Side, fields_of
-from llmhist.text import preview
+from llmhist.text import jsontext
+from llmhist.text.snippets import preview
 
 if TYPE_CHECKING:
     from llmhist import Hit

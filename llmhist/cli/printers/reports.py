@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from llmhist import Finding, LlmhistError, ReadError, Report
-from llmhist.checks.secrets import mask_secrets
 from llmhist.cli.printers.plain import one_line
-from llmhist.text import plural
+from llmhist.pattern.secrets import mask_secrets
+from llmhist.text.plural import plural
 
 _MOST_NAMED = 5
 

@@ -19,7 +19,8 @@ from llmhist.cli.printers.plain import Printer, one_line
 from llmhist.cli.printers.safe import safe
 from llmhist.cli.printers.times import local_time
 from llmhist.message import Side, fields_of
-from llmhist.text import Span, snippet
+from llmhist.text.snippets import snippet
+from llmhist.text.spans import Span
 
 MATCH, REF, MARK = "bold red", "cyan", "magenta"
 _TWO_COLUMNS = 100

@@ -15,14 +15,14 @@ from filelock import FileLock, Timeout
 
 from llmhist.errors import ProviderError
 from llmhist.providers.local.description import Unsupported
-from llmhist.providers.local.source import PINNED, Source
+from llmhist.providers.local.source import PINNED, ModelFiles
 from llmhist.providers.model import Reply
 
 _LOCK_SECONDS = 3600
 _MANIFEST = "sizes.txt"
 
 
-def prepare(source: Source, cache: Path, reply: Reply) -> Path:
+def prepare(source: ModelFiles, cache: Path, reply: Reply) -> Path:
     """The converted model's folder, built first if it is absent or damaged."""
     try:
         folder = cache / source.key()
@@ -67,7 +67,7 @@ def _locked(folder: Path, reply: Reply) -> Iterator[None]:
         lock.release()
 
 
-def _build(source: Source, folder: Path, reply: Reply) -> None:
+def _build(source: ModelFiles, folder: Path, reply: Reply) -> None:
     from llmhist.providers.local.convert import convert
 
     reply.note(_first_use(source, folder))
@@ -87,7 +87,7 @@ def _build(source: Source, folder: Path, reply: Reply) -> None:
     shutil.rmtree(work)
 
 
-def _download(source: Source, folder: Path, reply: Reply) -> Path:
+def _download(source: ModelFiles, folder: Path, reply: Reply) -> Path:
     from llmhist.providers.local.download import download
 
     download(source, folder, reply)
@@ -103,7 +103,7 @@ def _seal(folder: Path) -> None:
                 os.fsync(file.fileno())
 
 
-def _first_use(source: Source, folder: Path) -> str:
+def _first_use(source: ModelFiles, folder: Path) -> str:
     note = f"preparing {source.name} in {folder.parent}; this happens once, and later uses work offline"
     if source.name in PINNED:
         note += (

@@ -13,11 +13,11 @@ from tqdm import tqdm
 
 from llmhist.errors import ProviderError
 from llmhist.providers.local.description import FILES, read_description
-from llmhist.providers.local.source import Source
+from llmhist.providers.local.source import ModelFiles
 from llmhist.providers.model import Reply
 
 
-def download(source: Source, folder: Path, reply: Reply) -> None:
+def download(source: ModelFiles, folder: Path, reply: Reply) -> None:
     """Fetch what is missing from `folder`. The weights come last, once the model is known to be supported."""
     with _hub(source):
         info = model_info(source.name, revision=source.revision, timeout=30)
@@ -29,7 +29,7 @@ def download(source: Source, folder: Path, reply: Reply) -> None:
         _fetch(source, info.sha, name, folder, reply)
 
 
-def _fetch(source: Source, revision: str | None, name: str, folder: Path, reply: Reply) -> None:
+def _fetch(source: ModelFiles, revision: str | None, name: str, folder: Path, reply: Reply) -> None:
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
             super().__init__(**{**options, "file": StringIO(), "disable": False})
@@ -43,7 +43,7 @@ def _fetch(source: Source, revision: str | None, name: str, folder: Path, reply:
 
 
 @contextmanager
-def _hub(source: Source) -> Iterator[None]:
+def _hub(source: ModelFiles) -> Iterator[None]:
     """Keep the Hub's client from printing, and translate its errors, which have no common base."""
     logger = logging.getLogger("huggingface_hub")
     level = logger.level

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from llmhist.providers.local.source import DEFAULT, Source
+from llmhist.providers.local.source import DEFAULT, ModelFiles
 from llmhist.providers.model import Model, Reply, Request
 
 
 class EmbeddedModel(Model):
     def __init__(self, name: str, cache: Path) -> None:
-        self._source = Source.parse(name or DEFAULT)
+        self._source = ModelFiles.parse(name or DEFAULT)
         self._cache = cache
         self.name = f"local:{name or DEFAULT}"
         self.address = f"this machine, from {cache}"

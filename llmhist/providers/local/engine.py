@@ -10,10 +10,10 @@ from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
-from llmhist import jsontext
 from llmhist.errors import ProviderError
 from llmhist.providers.local.description import read_description
 from llmhist.providers.model import ContextTooLong, Reply, Request
+from llmhist.text import jsontext
 
 # A small model can repeat itself until the window is full.
 _DEFAULT_MAX_TOKENS = 1024

@@ -16,13 +16,13 @@ PINNED = {
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelFiles:
     name: str
     folder: Path | None = None
     revision: str | None = None
 
     @classmethod
-    def parse(cls, name: str) -> "Source":
+    def parse(cls, name: str) -> "ModelFiles":
         if os.path.isdir(folder := os.path.expanduser(name)):
             return cls(name, folder=Path(folder).resolve())
         if match := re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\S+))?", name):

@@ -1,1 +1,0 @@
-"""Taking messages and text out of sessions."""

@@ -1,0 +1,1 @@
+"""The formats of agents that run in a terminal."""

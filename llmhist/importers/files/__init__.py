@@ -1,0 +1,1 @@
+"""Turn bytes into records: unpacking, and JSON of any size."""

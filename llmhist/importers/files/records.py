@@ -1,0 +1,78 @@
+"""JSON text to numbered records, whether it has one a line or is a document: an array, or pretty-printed objects."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+from llmhist.errors import ReadError
+from llmhist.importers.files import document
+from llmhist.importers.files.streams import as_file, peek
+from llmhist.importers.parsing.stream import Options, RecordStream
+from llmhist.message import Record
+from llmhist.text import jsontext
+from llmhist.text.jsontext import Unreadable
+
+_HEAD = 1 << 16
+_COMPRESSED = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "xz", b"BZh9": "bzip2"}
+_FIRST_LINE_OF_A_LOG = re.compile(rb"\{.*\}\r?\n")
+
+
+class NotAnObject(Unreadable):
+    """Sound JSON that can't be a record."""
+
+
+def stream_of(path: str, chunks: Iterator[bytes], options: Options) -> RecordStream:
+    head, chunks = peek(chunks, _HEAD, _FIRST_LINE_OF_A_LOG.match)
+    if head.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"[\0", b"\0{", b"\0[")):
+        raise ReadError(path, str(jsontext.encoding_fault(head)))
+    for magic, tool in _COMPRESSED.items():
+        if head.startswith(magic):
+            raise ReadError(
+                path, f"it is compressed with {tool}; pipe in the output of `{tool} -dc`, and give - as the path"
+            )
+    start = head[:_HEAD].removeprefix(BOM_UTF8).lstrip()
+    if _is_document(start, is_whole=len(head) < _HEAD):
+        return RecordStream(path, options, _objects(enumerate(document.values(as_file(chunks)), 1)))
+    return RecordStream(
+        path, options, _objects(_lines(as_file(chunks))), has_lines=True, starts_as_json=start[:1] in b"{"
+    )
+
+
+def _is_document(head: bytes, is_whole: bool) -> bool:
+    """Only lines can be read on after damage, so whatever may be a log, even a damaged one, is read as one."""
+    if not head.startswith(b"{"):
+        return re.match(rb'\[\s*(?:[][{"]|$)', head) is not None
+    first, newline, rest = head.partition(b"\n")
+    if not newline:
+        return not is_whole and re.search(rb'"conversations"\s*:\s*\[', first) is not None
+    first, rest = first.rstrip(), rest.lstrip()
+    return first.endswith(b"[") or not (first.endswith(b"}") or rest.startswith(b"{") or not rest)
+
+
+def _lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
+    for number, (size, line) in enumerate(jsontext.lines(file), 1):
+        try:
+            if size > jsontext.MAX_MESSAGE_BYTES:
+                raise Unreadable(jsontext.TOO_LARGE)
+            if line.isspace() or (line.startswith(BOM_UTF8) and not line[3:].strip()):
+                continue
+            value = jsontext.decode(line)
+        except Unreadable as fault:
+            value = fault
+            # A crash leaves NULs with no LF, so the next record, which is whole, shares their line.
+            if line.startswith(b"\0"):
+                with suppress(Unreadable):
+                    value = jsontext.decode(line.lstrip(b"\0"))
+                    yield number, fault
+        wrapped = value.get(document.WRAPPER) if type(value) is dict else None
+        if type(wrapped) is list and any(map(document.is_conversation, wrapped)):
+            yield from ((number, item) for item in wrapped)
+        else:
+            yield number, value
+
+
+def _objects(values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Record | Unreadable]]:
+    for number, value in values:
+        yield number, value if isinstance(value, (dict, Unreadable)) else NotAnObject("not a JSON object")

@@ -1,0 +1,1 @@
+"""Request logs, CI logs and data sets."""

@@ -1,0 +1,1 @@
+"""Turn records into messages: what the formats share."""

@@ -1,0 +1,81 @@
+"""Typed access to another tool's records.
+
+Whatever leads to text is strict, so that a changed shape is an error and not a silent loss. Facts about the text, such
+as a model's name, are lenient. No cause quotes a value.
+"""
+
+from typing import Any
+
+from llmhist.message import Record
+from llmhist.text.jsontext import Unreadable
+
+_TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", "audio_transcription", None)
+
+
+def require(record: Record, *keys: str) -> None:
+    for key in keys:
+        if key not in record:
+            raise Unreadable(f"`{key}` is missing")
+
+
+def string(record: Record, key: str) -> str:
+    return _typed(record, key, "", "a string")  # type: ignore[no-any-return]
+
+
+def child(record: Record, key: str) -> Record:
+    return _typed(record, key, {}, "an object")  # type: ignore[no-any-return]
+
+
+def children(record: Record, key: str) -> list[Record]:
+    items: list[Any] = _typed(record, key, [], "an array")
+    if not all(isinstance(item, dict) for item in items):
+        raise Unreadable(f"an item of `{key}` is not an object")
+    return items
+
+
+def blocks(record: Record, key: str) -> list[Record]:
+    """Content, which is a string or an array of strings and typed blocks, as blocks."""
+    content = record.get(key)
+    items = content if isinstance(content, list) else [content]
+    if isinstance(content, dict) or not all(isinstance(item, str | dict | None) for item in items):
+        raise Unreadable(f"`{key}` is neither a string nor an array of blocks")
+    return [{"text": item} if isinstance(item, str) else item for item in items if item]
+
+
+def texts(record: Record, key: str) -> list[str]:
+    """The words in some content, without its images, thoughts and tool calls."""
+    worded = (block for block in blocks(record, key) if block.get("type") in _TEXT_BLOCKS and not block.get("thought"))
+    return [text for block in worded if (text := string(block, "text"))]
+
+
+def without(text: str, opening: str, closing: str) -> str:
+    """Cut out each closed span. A lazy regex would take quadratic time on spans that are never closed."""
+    kept, position = [], 0
+    while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
+        kept.append(text[position:start])
+        position = end + len(closing)
+    return "".join([*kept, text[position:]]).strip() if kept else text
+
+
+def label(record: Record, *keys: str) -> str | None:
+    """The first of these keys that holds an id, a name or a title."""
+    for key in keys:
+        if type(value := record.get(key)) in (str, int) and value != "":
+            return str(value)
+    return None
+
+
+def usage(counts: object, input_key: str, output_key: str) -> dict[str, int] | None:
+    if not isinstance(counts, dict):
+        return None
+    found = {"input_tokens": counts.get(input_key), "output_tokens": counts.get(output_key)}
+    return {name: count for name, count in found.items() if type(count) is int} or None
+
+
+def _typed(record: Record, key: str, empty: object, kind: str) -> Any:
+    value = record.get(key)
+    if value is None:
+        return empty
+    if type(value) is not type(empty):
+        raise Unreadable(f"`{key}` is not {kind}")
+    return value

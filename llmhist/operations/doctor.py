@@ -1,0 +1,72 @@
+"""Verifying the configuration and every line of every session."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from llmhist import providers
+from llmhist.config import Config
+from llmhist.errors import ConfigError, LlmhistError
+from llmhist.operations import remove
+from llmhist.reading import locate
+from llmhist.reading.locate import SessionFile
+from llmhist.reading.messages import read_messages
+from llmhist.reading.opening import open_snapshot, session_exists
+from llmhist.store.writer import side_file
+
+
+@dataclass
+class Diagnosis:
+    paths: dict[str, Path]
+    """`config`, `sessions`, `state` and `cache`."""
+    model: str | None = None
+    address: str | None = None
+    session_count: int = 0
+    message_count: int = 0
+    errors: list[LlmhistError] = field(default_factory=list)
+    moved: dict[str, int] = field(default_factory=dict)
+    """How many lines a repair moved to each side file."""
+
+
+def diagnose(config: Config, scope: list[SessionFile], *, repair: bool) -> Diagnosis:
+    diagnosis = Diagnosis(
+        {"config": config.file, "sessions": config.sessions, "state": config.state, "cache": config.cache}
+    )
+    try:
+        _examine_settings(config, diagnosis)
+    except LlmhistError as error:
+        diagnosis.errors.append(error)
+    for file in scope:
+        try:
+            count, errors = _examine(file)
+            if errors and repair:
+                diagnosis.moved[side_file(file.path)] = remove.repair(file)
+                count, errors = _examine(file)
+            diagnosis.session_count += session_exists(file)
+            diagnosis.message_count += count
+            diagnosis.errors += errors
+        except LlmhistError as error:
+            diagnosis.errors.append(error)
+    return diagnosis
+
+
+def _examine_settings(config: Config, diagnosis: Diagnosis) -> None:
+    settings = config.settings
+    locate.resolve(config, settings.session)
+    try:
+        model = providers.choose(config, model=None, base_url=None)
+    except ConfigError:
+        # A history that is only searched needs no model.
+        if settings.model or settings.base_url:
+            raise
+    else:
+        diagnosis.model, diagnosis.address = model.name, model.address
+
+
+def _examine(file: SessionFile) -> tuple[int, list[LlmhistError]]:
+    errors: list[LlmhistError] = []
+    if (snapshot := open_snapshot(file)) is None:
+        return sum(1 for _ in read_messages(file, errors.append)), errors
+    with snapshot:
+        count = sum(1 for _ in snapshot.records(errors.append))
+        snapshot.report_torn_line(errors.append)
+    return count, errors

@@ -1,0 +1,1 @@
+"""Merge what the importers read into sessions."""

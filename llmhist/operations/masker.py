@@ -1,0 +1,101 @@
+"""Masking text wherever it can stand: in a record, in a title that holds only its first part, in a damaged line."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+from typing import Any
+
+from llmhist.errors import InputError
+from llmhist.message import Record
+from llmhist.pattern.matcher import Matcher, choose_mode
+from llmhist.pattern.secrets import secret_spans
+from llmhist.text.spans import MASK, Span, mask
+
+# These are ours, never a user's text, and the store depends on them.
+_STRUCTURE = {"id", "timestamp", "status", "origin", "llmhist", "next_id", "dropped"}
+_KNOWN_KEYS = _STRUCTURE | {"prompt", "response", "model", "usage", "duration_ms", "new_topic", "redacted"}
+_KNOWN_KEYS |= {"input_tokens", "output_tokens", "title", "system", "deleted", "context_from"}
+# A shorter first part gives nothing away, and would turn up by chance.
+_MIN_PART = 6
+_TOKEN = re.compile(r"(?is)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u[0-9a-f]{4}|\\.|.")
+_STUMP = re.compile(r"(?:\\(?:u[0-9a-fA-F]{0,3})?|[\udcc2-\udcf4][\udc80-\udcbf]{0,2})\Z")
+_ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
+
+
+class Masker:
+    """Masks what `find` finds, and remembers it, so as to know its first part at the end of a text that was cut."""
+
+    def __init__(self, find: Callable[[str], Iterable[Span]], known: Iterable[str] = ()) -> None:
+        self._find = find
+        self._known = set(known)
+
+    def text(self, text: str) -> str:
+        return mask(text, self._spans(text))
+
+    def record(self, record: Record) -> Record:
+        """The same object if nothing in it is masked; otherwise a copy, marked `redacted`."""
+        masked = {self._key(key): value if key in _STRUCTURE else self._value(value) for key, value in record.items()}
+        return record if masked == record else masked | {"redacted": True}
+
+    def title(self, title: str) -> str:
+        return mask(title, [*self._spans(title), *self._cut_span(title.rstrip(".… "))])
+
+    def line(self, line: bytes) -> bytes:
+        """A line that isn't valid JSON is masked as it stands, and as it reads with its escapes undone."""
+        raw = line.removesuffix(b"\n").decode(errors="surrogateescape")
+        # A cut can fall inside an escape or a character, and a crash can pad it with NULs.
+        tokens = _TOKEN.findall(_STUMP.sub("", raw.rstrip("\0\r")))
+        offsets = [0, *accumulate(map(len, tokens))]
+        text = "".join(map(_unescape, tokens))
+        spans = [(offsets[start], offsets[end]) for start, end in (*self._spans(text), *self._cut_span(text))]
+        spans += self._spans(raw.encode(errors="replace").decode())
+        return mask(raw, spans).encode(errors="surrogateescape") + b"\n" if spans else line
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._key(key): self._value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._value(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value
+
+    def _key(self, key: str) -> str:
+        return key if key in _KNOWN_KEYS else self.text(key)
+
+    def _spans(self, text: str) -> list[Span]:
+        spans = [(start, end) for start, end in self._find(text) if start < end and not _in_mask(text, start, end)]
+        self._known.update(text[start:end] for start, end in spans)
+        return spans
+
+    def _cut_span(self, text: str) -> list[Span]:
+        """Where a text ends in the first part of something known. A title may have its white space collapsed."""
+        for known in self._known:
+            for whole in (known, " ".join(known.split())):
+                start = max(0, len(text) - len(whole)) - 1
+                while len(whole) >= _MIN_PART and (start := text.find(whole[:_MIN_PART], start + 1)) >= 0:
+                    if whole.startswith(text[start:]):
+                        return [(start, len(text))]
+        return []
+
+
+def masker_for(text: str | None, *, secrets: bool, regex: bool, extended: bool, ignore_case: bool) -> Masker:
+    if text is None and not secrets:
+        raise InputError("give the text to redact, `-` to read it from stdin, or --secrets")
+    mode = choose_mode(literal=not regex and not extended, regex=regex, extended=extended)
+    finders: list[Callable[[str], Iterable[Span]]] = [secret_spans] if secrets else []
+    if text is not None:
+        finders.append(Matcher(text, mode, ignore_case).spans)
+    known = [text] if text and mode == "literal" else []
+    return Masker(lambda text: [span for find in finders for span in find(text)], known)
+
+
+def _in_mask(text: str, start: int, end: int) -> bool:
+    """An earlier mask is not masked again."""
+    return text.find(MASK, max(0, end - len(MASK)), start + len(MASK)) >= 0
+
+
+def _unescape(token: str) -> str:
+    """One character. A byte that isn't UTF-8 is read as Latin-1, the likeliest cause."""
+    if len(token) > 2:
+        return bytes.fromhex(token.lower().replace("\\u", "")).decode("utf-16-be", "replace")
+    char = _ESCAPES.get(token[1], token[1]) if len(token) == 2 else token
+    return chr(ord(char) - 0xDC00) if "\udc80" <= char <= "\udcff" else char

@@ -1,0 +1,1 @@
+"""Send a prompt and store the response."""

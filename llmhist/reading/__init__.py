@@ -1,0 +1,1 @@
+"""Turn names into files, and files into messages."""

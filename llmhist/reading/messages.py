@@ -1,0 +1,104 @@
+"""One session's messages, from a session file by seeking, or from any other file by reading it through."""
+
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from llmhist.errors import NoMessageError, OnError, ReadError
+from llmhist.message import Message, Record
+from llmhist.reading.locate import SessionFile
+from llmhist.reading.opening import header_text, is_session_file, open_snapshot
+from llmhist.text.snippets import preview
+from llmhist.text.times import format_timestamp
+
+if TYPE_CHECKING:
+    from llmhist.importers import Conversation, Entry
+
+_TITLE_WIDTH = 80
+
+
+def at_most(messages: Iterator[Message], count: int | None) -> Iterator[Message]:
+    """As `islice`, which refuses a count as large as a user can type."""
+    return islice(messages, count and min(count, sys.maxsize))
+
+
+def read_title(file: SessionFile) -> str | None:
+    """A title taken from the first prompt is never stored, so it can't outlive that prompt."""
+    if (stored := header_text(file, "title")) or not is_session_file(file):
+        return stored
+    first = next(read_messages(file, lambda not_this_title: None), None)
+    return (preview(first.prompt, _TITLE_WIDTH) or None) if first else None
+
+
+def read_messages(
+    file: SessionFile, on_error: OnError, *, start_id: int = 0, end_id: int | None = None, reverse: bool = False
+) -> Iterator[Message]:
+    if (snapshot := open_snapshot(file)) is None:
+        found = foreign_messages(file, on_error, start_id=start_id, reverse=reverse)
+        yield from (message for message, _ in found if end_id is None or message.id <= end_id)
+        return
+    with snapshot:
+        read = snapshot.records_backward if reverse else snapshot.records
+        for _, record in read(
+            on_error, snapshot.seek(start_id), None if end_id is None else snapshot.seek_past(end_id)
+        ):
+            yield Message(file.name, record)
+
+
+def get_message(file: SessionFile, id: int, on_error: OnError) -> Message:
+    errors: list[ReadError] = []
+    message = next(read_messages(file, errors.append, start_id=id, end_id=id), None)
+    for error in errors:
+        on_error(error)
+    if message:
+        return message
+    if errors:
+        raise ReadError(file.path, f"message {id} can't be found, and may be a damaged line", errors[-1].line)
+    raise NoMessageError(f"no message {file.name}:{id}")
+
+
+def foreign_messages(
+    file: SessionFile, on_error: OnError, *, start_id: int = 0, reverse: bool = False
+) -> Iterator[tuple[Message, int | None]]:
+    """The messages of a read-only session, each with its line where the file has a record a line."""
+    found = (item for item in _foreign(file, on_error) if item[0].id >= start_id)
+    if not reverse:
+        return found
+    from llmhist.reading.spool import sorted_on_disk
+
+    return sorted_on_disk(((0, item) for item in found), reverse=True)
+
+
+def entry_fields(conversation: "Conversation", entry: "Entry") -> Record:
+    """The stored form, without id or origin key, of a message from another tool."""
+    origin = {"source": conversation.source, "conversation": conversation.id} | (
+        {"branch": True} if entry.branch else {}
+    )
+    optional = {"model": entry.model, "usage": entry.usage, "status": entry.status, "origin": origin}
+    fields = {"timestamp": format_timestamp(entry.timestamp), "prompt": entry.prompt, "response": entry.response}
+    return fields | {name: value for name, value in optional.items() if value}
+
+
+def _foreign(file: SessionFile, on_error: OnError) -> Iterator[tuple[Message, int | None]]:
+    from llmhist import importers
+
+    count = 0
+    for conversation in importers.read(file.path, keys=False, on_error=on_error):
+        for entry in conversation.entries:
+            count += 1
+            record = entry.record or entry_fields(conversation, entry)
+            if entry.system:
+                record["system"] = entry.system
+            own_id, own_session = record.pop("id", None), record.pop("session", None)
+            record.pop("matches", None)
+            if type(record.get("timestamp")) is not str:
+                record["timestamp"] = format_timestamp(entry.timestamp)
+            record = {"id": _whole_number(own_id, count), **record}
+            yield Message(own_session if own_session and type(own_session) is str else file.name, record), entry.line
+
+
+def _whole_number(value: object, default: int) -> int:
+    if type(value) is str and value.isascii() and value.isdigit() and len(value) < 19:
+        return int(value)
+    return value if type(value) is int and value >= 0 else default

@@ -1,0 +1,1 @@
+"""Find messages by a pattern, and say where it matches."""

@@ -1,0 +1,156 @@
+"""Sessions and a query in, hits out.
+
+There is no index. Speed comes from decoding only the lines that the prefilter passes; each is then confirmed on its
+text, so the prefilter decides nothing.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from typing import Literal, NamedTuple
+
+from llmhist.errors import InputError, OnError, reporting
+from llmhist.message import Message
+from llmhist.reading.filters import Filter
+from llmhist.reading.locate import SessionFile
+from llmhist.reading.messages import at_most
+from llmhist.reading.sweep import Found, Sweep
+from llmhist.search.hit import Hit
+from llmhist.search.query import Query
+from llmhist.text.plural import plural
+from llmhist.text.times import time_key
+
+Sort = Literal["session", "time"]
+
+
+class _Sifted(NamedTuple):
+    messages: list[Message]
+    total: int
+    passed_over: list[int]
+    undecided: int
+
+
+class Search:
+    """An iterator of hits, which reads the files as it goes."""
+
+    def __init__(
+        self,
+        files: Sequence[SessionFile],
+        query: Query,
+        filter: Filter,
+        *,
+        start_id: int = 0,
+        reverse: bool = False,
+        sort: Sort = "session",
+        max_count: int | None = None,
+        on_error: OnError | None = None,
+    ) -> None:
+        if sort not in ("session", "time"):
+            raise InputError(f"sort is `session` or `time`, not {sort!r}")
+        if start_id < 0 or (max_count or 0) < 0:
+            raise InputError("start_id and max_count can't be negative")
+        self._sweep = Sweep(files, start_id, reverse and sort == "session", prefilter=cache(query.prefilter))
+        self._query = query
+        self._filter = filter or None
+        self._max_count = max_count
+        self._on_error = on_error
+        self._found = self._undecided = 0
+        self._passed_over: Counter[int] = Counter()
+        self._cancelled = self._started = False
+        self._hits: Iterator[Hit] = self._take(by_time=sort == "time", reverse=reverse)
+
+    def __iter__(self) -> "Search":
+        return self
+
+    def __next__(self) -> Hit:
+        return next(self._hits)
+
+    def count(self) -> int:
+        """End the search, and say how many hits it has in all. That is faster than taking them."""
+        if not self._started:
+            self._hits = iter(())
+            self._count_only()
+        for _ in self._hits:
+            pass
+        return self._found if self._max_count is None else min(self._found, self._max_count)
+
+    def cancel(self) -> None:
+        """End the search within a few megabytes of reading. It may be called from another thread."""
+        self._cancelled = True
+
+    @property
+    def read_as(self) -> str:
+        """How the patterns were read: `text`, `regex`, or `text and regex`."""
+        kinds = {"regex" if matcher.is_regex else "text" for matcher in self._query.matchers}
+        return " and ".join(sorted(kinds, reverse=True))
+
+    @property
+    def notes(self) -> list[str]:
+        """What a person should know so as to miss nothing. It is complete once the search has ended."""
+        notes = []
+        for index, matcher in enumerate(self._query.matchers):
+            if matcher.parse_error:
+                notes.append(f"{matcher.parse_error}, so it was searched as text")
+            if count := self._passed_over[index]:
+                where = f"{plural(count, 'message')} that the regex didn't match"
+                notes.append(f"{matcher} was read as a regex; as plain text it is in {where}; use --literal")
+            if matcher.doubt and (not self._found or self._query.invert):
+                notes.append(f"in {matcher}, {matcher.doubt}; use --extended for full regex syntax")
+        if self._undecided and self._filter:
+            notes.append(self._filter.left_out(self._undecided, "matching message"))
+        return notes
+
+    def _count_only(self) -> None:
+        with reporting(self._on_error) as on_error:
+            for _ in self._parts(on_error, keep=False):
+                if self._max_count is not None and self._found >= self._max_count:
+                    break
+        self._refuse_empty_fallback()
+
+    def _take(self, *, by_time: bool, reverse: bool) -> Iterator[Hit]:
+        with reporting(self._on_error) as on_error:
+            messages: Iterator[Message] = (message for part in self._parts(on_error, keep=True) for message in part)
+            if by_time:
+                from llmhist.reading.spool import sorted_on_disk
+
+                timed = ((time_key(message.timestamp), message) for message in messages)
+                messages = sorted_on_disk(timed, reverse=reverse)
+            for message in at_most(messages, self._max_count):
+                yield Hit(message, self._query)
+        self._refuse_empty_fallback()
+
+    def _parts(self, on_error: OnError, *, keep: bool) -> Iterator[list[Message]]:
+        self._started = True
+        for sifted in self._sweep.run(partial(self._sift, keep), on_error):
+            self._found += sifted.total
+            self._undecided += sifted.undecided
+            if sifted.passed_over:
+                self._passed_over.update(sifted.passed_over)
+            if self._cancelled:
+                return
+            yield sifted.messages
+
+    def _sift(self, keep: bool, part: Iterable[Found]) -> _Sifted:
+        query, kept, total, undecided = self._query, [], 0, 0
+        passed_over: list[int] = []
+        for message, _, _ in part:
+            admitted = self._filter.admits(message) if self._filter else True
+            if admitted is False:
+                continue
+            matched = query.matches(message)
+            if not matched and admitted:
+                passed_over += query.passed_over(message)
+            if matched == query.invert:
+                continue
+            if admitted is None:
+                undecided += 1
+                continue
+            total += 1
+            if keep:
+                kept.append(message)
+        return _Sifted(kept, total, passed_over, undecided)
+
+    def _refuse_empty_fallback(self) -> None:
+        if not (self._found or self._cancelled or self._query.invert or self._max_count == 0):
+            for matcher in self._query.matchers:
+                matcher.refuse_fallback()

@@ -1,0 +1,1 @@
+"""Write completions/ and man/, for `make generate`."""
