@@ -6,27 +6,26 @@ _llmhist_command() {
         '')
             flags=(--version -h --help)
             values=()
-            arguments=('words send append find browse show list next sessions stats import export check redact delete trim doctor')
+            arguments=('words send list next find show browse sessions stats append import export check redact delete trim doctor')
             ;;
         send)
             flags=(-s --session -m --model --base-url --temperature --max-tokens --timeout --no-stream --system --context --new --retry --no-stdin --history-size --json --refs --format --color -h --help)
             values=([-s]=sessions [--session]=sessions [-m]=providers [--model]=providers [--base-url]=words [--temperature]=words [--max-tokens]=words [--timeout]=words [--system]=words [--context]=words [--history-size]=words [--format]=words [--color]='words auto always never')
             arguments=(words)
             ;;
-        append)
-            flags=(-s --session -m --model --history-size --json --refs --format -h --help)
-            values=([-s]=sessions [--session]=sessions [-m]=words [--model]=words [--history-size]=words [--format]=words)
-            arguments=(words words)
+        list)
+            flags=(-s --session --last --model --since --until --project --git-branch --source --kind --tool --failed --file --reverse -c --count --json --refs --format --color --no-pager -h --help)
+            values=([-s]=sessions [--session]=sessions [--last]=words [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files [--format]=words [--color]='words auto always never')
+            arguments=()
+            ;;
+        next)
+            flags=(-s --session --prompt --response --cursor --first --reset --peek --after --json --refs --format --color -h --help)
+            values=([-s]=sessions [--session]=sessions [--cursor]=words [--after]=words [--format]=words [--color]='words auto always never')
+            arguments=()
             ;;
         find)
-            flags=(-s --session --prompt --response --start-id -e --pattern --all -v --invert-match -i --ignore-case -F --literal --regex -E --extended --model --since --until -m --max-count --sort --reverse -c --count -q --quiet -l --sessions-with-matches -o --only-matching --json --refs --format --color -h --help)
-            values=([-s]=sessions [--session]=sessions [--start-id]=words [-e]=words [--pattern]=words [--model]=words [--since]=words [--until]=words [-m]=words [--max-count]=words [--sort]='words session time' [--format]=words [--color]='words auto always never')
-            arguments=(words)
-            rest=files
-            ;;
-        browse)
-            flags=(-s --session --prompt --response -i --ignore-case -F --literal --regex -E --extended --model --since --until -h --help)
-            values=([-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words)
+            flags=(-s --session --prompt --response --in -t --with-calls --start-id -e --pattern --all -v --invert-match -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file -m --max-count --sort --reverse -c --count -q --quiet -l --sessions-with-matches -o --only-matching --json --refs --format --color -h --help)
+            values=([-s]=sessions [--session]=sessions [--in]=words [--start-id]=words [-e]=words [--pattern]=words [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files [-m]=words [--max-count]=words [--sort]='words session time' [--format]=words [--color]='words auto always never')
             arguments=(words)
             rest=files
             ;;
@@ -36,15 +35,11 @@ _llmhist_command() {
             arguments=()
             rest=refs
             ;;
-        list)
-            flags=(-s --session --last --model --since --until --reverse -c --count --json --refs --format --color --no-pager -h --help)
-            values=([-s]=sessions [--session]=sessions [--last]=words [--model]=words [--since]=words [--until]=words [--format]=words [--color]='words auto always never')
-            arguments=()
-            ;;
-        next)
-            flags=(-s --session --prompt --response --cursor --first --reset --peek --after --json --refs --format --color -h --help)
-            values=([-s]=sessions [--session]=sessions [--cursor]=words [--after]=words [--format]=words [--color]='words auto always never')
-            arguments=()
+        browse)
+            flags=(-s --session --prompt --response -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file -h --help)
+            values=([-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files)
+            arguments=(words)
+            rest=files
             ;;
         sessions)
             flags=(-i --ignore-case -F --literal --regex -E --extended --json --color --no-pager -h --help)
@@ -52,10 +47,15 @@ _llmhist_command() {
             arguments=(words)
             ;;
         stats)
-            flags=(-s --session --model --since --until --json --color -h --help)
-            values=([-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words [--color]='words auto always never')
+            flags=(-s --session --model --since --until --project --git-branch --source --kind --tool --failed --file --json --color -h --help)
+            values=([-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files [--color]='words auto always never')
             arguments=()
             rest=files
+            ;;
+        append)
+            flags=(-s --session -m --model --history-size --json --refs --format -h --help)
+            values=([-s]=sessions [--session]=sessions [-m]=words [--model]=words [--history-size]=words [--format]=words)
+            arguments=(words words)
             ;;
         import)
             flags=(--from -s --session --dry-run --json -h --help)
@@ -64,13 +64,13 @@ _llmhist_command() {
             rest=files
             ;;
         export)
-            flags=(-s --session --to --format --model --since --until -h --help)
-            values=([-s]=sessions [--session]=sessions [--to]='words markdown jsonl openai' [--format]='words markdown jsonl openai' [--model]=words [--since]=words [--until]=words)
+            flags=(-s --session --to --format --model --since --until --project --git-branch --source --kind --tool --failed --file -h --help)
+            values=([-s]=sessions [--session]=sessions [--to]='words markdown jsonl openai' [--format]='words markdown jsonl openai' [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files)
             arguments=()
             ;;
         check)
-            flags=(--forbid --require --require-each --secrets --complete --allow-empty -s --session --prompt --response -i --ignore-case -F --literal --regex -E --extended --model --since --until --json --junit --github --no-github -h --help)
-            values=([--forbid]=words [--require]=words [--require-each]=words [-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words [--junit]=files)
+            flags=(--forbid --require --require-each --secrets --complete --allow-empty -s --session --prompt --response -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file --json --junit --github --no-github -h --help)
+            values=([--forbid]=words [--require]=words [--require-each]=words [-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files [--junit]=files)
             arguments=()
             rest=files
             ;;

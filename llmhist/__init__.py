@@ -20,20 +20,22 @@ if TYPE_CHECKING:
     from llmhist.checks.gate import Finding, Report
     from llmhist.checks.rules import Rule
     from llmhist.history import History
-    from llmhist.message import Message, Ref
+    from llmhist.message import Message, Ref, ToolCall
     from llmhist.operations.cursor import Cursor
     from llmhist.operations.doctor import Diagnosis
     from llmhist.operations.import_.run import ImportSummary
     from llmhist.operations.redact import Redaction
-    from llmhist.operations.stats import Activity, SessionSummary
+    from llmhist.operations.stats import Activity
+    from llmhist.operations.summaries import SessionSummary
     from llmhist.search.find import Search
-    from llmhist.search.hit import Hit, Match
+    from llmhist.search.hit import Hit, Match, ToolMatch
     from llmhist.session import Session
 
 __all__ = [
     "Activity", "ConfigError", "Cursor", "Diagnosis", "Finding", "History", "Hit", "ImportSummary", "InputError",
     "LlmhistError", "Match", "Message", "NoMessageError", "NotFoundError", "PatternError", "ProviderError", "ReadError",
-    "Redaction", "Ref", "Report", "Rule", "Search", "Session", "SessionSummary", "WriteError", "__version__",
+    "Redaction", "Ref", "Report", "Rule", "Search", "Session", "SessionSummary", "ToolCall", "ToolMatch",
+    "WriteError", "__version__",
 ]  # fmt: skip
 
 # These load when they are first named, so that no command pays for the others.
@@ -53,7 +55,9 @@ _MODULES = {
     "Rule": "checks.rules",
     "Search": "search.find",
     "Session": "session",
-    "SessionSummary": "operations.stats",
+    "SessionSummary": "operations.summaries",
+    "ToolCall": "message",
+    "ToolMatch": "search.hit",
 }
 
 if not TYPE_CHECKING:

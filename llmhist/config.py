@@ -31,6 +31,12 @@ class ProviderSettings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     num_ctx: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
 
+class ImportSettings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    """The `[import]` table."""
+
+    tool_output: bool = True
+
+
 class Settings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     """config.toml, with the environment's variables laid over it."""
 
@@ -42,6 +48,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     max_tokens: Annotated[int, msgspec.Meta(ge=1)] | None = None
     timeout: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 300
     providers: dict[str, ProviderSettings] = {}
+    import_: ImportSettings = msgspec.field(default=ImportSettings(), name="import")
 
 
 class Config:

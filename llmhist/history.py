@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from llmhist.config import Config
-from llmhist.errors import InputError, OnError, ReadError, reporting
+from llmhist.errors import InputError, NotFoundError, OnError, ReadError, reporting
 from llmhist.message import Side
 from llmhist.reading import locate
 from llmhist.reading.locate import SessionFile, StrPath
@@ -21,10 +21,17 @@ if TYPE_CHECKING:
     from llmhist.checks.gate import Report
     from llmhist.operations.doctor import Diagnosis
     from llmhist.operations.import_.run import ImportSummary
+    from llmhist.operations.import_.sources import Source
     from llmhist.operations.redact import Redaction
-    from llmhist.operations.stats import Activity, SessionSummary
-    from llmhist.reading.filters import When
+    from llmhist.operations.resume import Resumption
+    from llmhist.operations.stats import Activity
+    from llmhist.operations.summaries import SessionSummary
+    from llmhist.reading.filters import Filters
+    from llmhist.search.calls import CallSearch
     from llmhist.search.find import Search, Sort
+    from llmhist.search.places import PlaceNames
+    from llmhist.search.rank.ranking import Ranking
+    from llmhist.text.times import When
 
 Texts = str | Iterable[str]
 Paths = StrPath | Iterable[StrPath]
@@ -54,8 +61,12 @@ class History:
         """The session of this name or path, or the current one. `default` counts as existing."""
         file = locate.resolve(self._config, self._config.settings.session if name is None else name)
         if must_exist and file.name != locate.DEFAULT and not session_exists(file):
-            raise locate.not_found(file)
+            raise self._not_found(file)
         return Session._at(file, self._config, self._on_error)
+
+    def lookup(self, name: StrPath | None = None) -> Session:
+        """An existing session, for reading: by name or path, else by a short name. Default: the current one."""
+        return self.session(self._expanded(name) if isinstance(name, str) else name, must_exist=True)
 
     def sessions(
         self,
@@ -65,15 +76,21 @@ class History:
         regex: bool = False,
         extended: bool = False,
         ignore_case: bool = False,
+        model: str | None = None,
+        since: When = None,
+        until: When = None,
+        on_note: Callable[[str], None] = lambda note: None,
+        **filters: Unpack[Filters],
     ) -> list[SessionSummary]:
         """The sessions, newest first; with a pattern, those whose name or title it matches, as a regex or as text."""
-        from llmhist.operations.stats import summaries
+        from llmhist.operations.summaries import summaries
         from llmhist.pattern.matcher import Matcher, choose_mode
+        from llmhist.reading.filters import Filter
 
         mode = choose_mode(literal=literal, regex=regex, extended=extended)
         matcher = None if pattern is None else Matcher(pattern, mode, ignore_case)
         with reporting(self._on_error) as on_error:
-            found = summaries(locate.in_history(self._config), on_error)
+            found = summaries(self._config, Filter(model, since, until, **filters), on_error, on_note)
         if matcher is None:
             return found
         tests = [reading.occurs_in for reading in (matcher, matcher.as_text) if reading]
@@ -89,6 +106,8 @@ class History:
         sessions: Texts | None = None,
         paths: Paths | None = None,
         side: Side = "both",
+        places: PlaceNames = None,
+        with_calls: bool = False,
         literal: bool = False,
         regex: bool = False,
         extended: bool = False,
@@ -102,6 +121,7 @@ class History:
         model: str | None = None,
         since: When = None,
         until: When = None,
+        **filters: Unpack[Filters],
     ) -> Search:
         """The messages that a pattern matches, or any of several, by session name and then id.
 
@@ -110,10 +130,12 @@ class History:
         from llmhist.pattern.matcher import Matcher, choose_mode
         from llmhist.reading.filters import Filter
         from llmhist.search.find import Search
+        from llmhist.search.places import Places
         from llmhist.search.query import Query
 
         mode = choose_mode(literal=literal, regex=regex, extended=extended)
         matchers = [Matcher(text, mode, ignore_case) for text in _several(pattern)]
+        filter = Filter(model, since, until, **filters)
         if start_id is not None and sessions is None and paths is None:
             scope = [self.session(must_exist=True)._file]
         else:
@@ -122,12 +144,85 @@ class History:
             raise InputError(f"--start-id searches one session, and {len(scope)} were given")
         return Search(
             scope,
-            Query(matchers, side, match_all=match_all, invert=invert),
-            Filter(model, since, until),
+            Query(matchers, Places.chosen(side, places, with_calls, filter.calls), match_all=match_all, invert=invert),
+            filter,
             start_id=start_id or 0,
             reverse=reverse,
             sort=sort,
             max_count=max_count,
+            on_error=self._on_error,
+        )
+
+    def calls(
+        self,
+        pattern: Texts = "",
+        *,
+        sessions: Texts | None = None,
+        paths: Paths | None = None,
+        places: PlaceNames = None,
+        with_calls: bool = False,
+        literal: bool = False,
+        regex: bool = False,
+        extended: bool = False,
+        ignore_case: bool = False,
+        match_all: bool = False,
+        invert: bool = False,
+        reverse: bool = False,
+        sort: Sort = "session",
+        max_count: int | None = None,
+        model: str | None = None,
+        since: When = None,
+        until: When = None,
+        **filters: Unpack[Filters],
+    ) -> CallSearch:
+        """The tool calls whose input a pattern matches, unless `places` says where else to look."""
+        from llmhist.pattern.matcher import Matcher, choose_mode
+        from llmhist.reading.filters import Filter
+        from llmhist.search.calls import CallSearch
+        from llmhist.search.places import Places
+        from llmhist.search.query import Query
+
+        mode = choose_mode(literal=literal, regex=regex, extended=extended)
+        matchers = [Matcher(text, mode, ignore_case) for text in _several(pattern)]
+        filter = Filter(model, since, until, **filters)
+        chosen = Places.chosen("both", places, with_calls, filter.calls, ("input",))
+        return CallSearch(
+            self._scope(sessions, paths, self._on_error or _raise),
+            Query(matchers, chosen, match_all=match_all, invert=invert),
+            filter,
+            reverse=reverse,
+            sort=sort,
+            max_count=max_count,
+            on_error=self._on_error,
+        )
+
+    def search(
+        self,
+        words: Texts,
+        *,
+        count: int = 10,
+        sessions: Texts | None = None,
+        paths: Paths | None = None,
+        side: Side = "both",
+        places: PlaceNames = None,
+        with_calls: bool = False,
+        model: str | None = None,
+        since: When = None,
+        until: When = None,
+        **filters: Unpack[Filters],
+    ) -> Ranking:
+        """The `count` sessions that fit some words best, best first, each as a hit on its best message."""
+        from llmhist.reading.filters import Filter
+        from llmhist.search.places import Places
+        from llmhist.search.rank.ranking import Ranking
+
+        filter = Filter(model, since, until, **filters)
+        return Ranking(
+            self._scope(sessions, paths, self._on_error or _raise),
+            " ".join(_several(words)),
+            Places.chosen(side, places, with_calls, filter.calls),
+            filter,
+            count=count,
             on_error=self._on_error,
         )
 
@@ -150,6 +245,7 @@ class History:
         model: str | None = None,
         since: When = None,
         until: When = None,
+        **filters: Unpack[Filters],
     ) -> Report:
         """Test every message against the rules. What can't be read is in the report's `errors`, and fails it."""
         from llmhist.checks.gate import check
@@ -164,7 +260,7 @@ class History:
         unread: list[str] = []
         scope = self._scope(sessions, paths, errors.append, on_other=unread.append)
         report = check(
-            scope, rules, Filter(model, since, until), allow_empty=allow_empty, each_counts=paths is not None
+            scope, rules, Filter(model, since, until, **filters), allow_empty=allow_empty, each_counts=paths is not None
         )
         report.unread = unread
         report.errors[:0] = (error for error in errors if not (allow_empty and isinstance(error, locate.EmptyFolder)))
@@ -188,7 +284,7 @@ class History:
 
         masker = masker_for(text, secrets=secrets, regex=regex, extended=extended, ignore_case=ignore_case)
         with reporting(self._on_error) as on_error:
-            scope = self._scope(sessions, paths, on_error, LEFTOVERS)
+            scope = self._scope(sessions, paths, on_error, LEFTOVERS, exact=True)
             everywhere = sessions is None and paths is None
             return redact(self._config, scope, masker, on_error, everywhere=everywhere, dry_run=dry_run)
 
@@ -198,17 +294,58 @@ class History:
         format: str | None = None,
         session: StrPath | None = None,
         dry_run: bool = False,
+        tool_output: bool | None = None,
+        follow: bool | None = None,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> ImportSummary:
-        """Import other tools' chats, each as a session or all into `session`. With no path, this machine's own."""
-        from llmhist.operations.import_.run import Import
+        """Import other tools' chats, each as a session or all into `session`. With no path, this machine's own.
+
+        `follow=True` also turns the commands' refresh on. `follow=False` turns it off, and imports only given paths.
+        """
+        from llmhist.operations.import_.run import import_chats
 
         target = None if session is None else locate.resolve(self._config, session)
         with reporting(self._on_error) as on_error:
-            run = Import(
-                self._config, format=format, target=target, dry_run=dry_run, on_error=on_error, on_progress=on_progress
+            return import_chats(
+                self._config,
+                [os.fspath(path) for path in paths],
+                format=format,
+                target=target,
+                dry_run=dry_run,
+                tool_output=tool_output,
+                follow=follow,
+                on_error=on_error,
+                on_progress=on_progress,
             )
-            return run.run([os.fspath(path) for path in paths])
+
+    @property
+    def is_following(self) -> bool:
+        """Whether the commands refresh before they search, as they do after `import --follow`."""
+        from llmhist.store.following import FollowingFile
+
+        return FollowingFile(self._config).exists()
+
+    def refresh(self, *, on_note: Callable[[str], None] = lambda note: None) -> list[str]:
+        """Import what this machine's agents have written since the last time, and name the sessions that changed.
+
+        It never raises, and never waits for a lock: `on_note` is told why results may be behind.
+        """
+        from llmhist.operations.import_.refresh import refresh
+
+        return refresh(self._config, on_note)
+
+    def sources(self) -> list[Source]:
+        """Each known format: where on this machine its chats lie, and how much of them is imported."""
+        from llmhist.operations.import_.sources import sources
+
+        with reporting(self._on_error) as on_error:
+            return sources(self._config, on_error)
+
+    def resume(self, session: StrPath) -> Resumption:
+        """How to go back into the conversation that a session was imported from. Nothing is started."""
+        from llmhist.operations.resume import resumption
+
+        return resumption(self._config, self.lookup(session)._file)
 
     def stats(
         self,
@@ -219,19 +356,22 @@ class History:
         since: When = None,
         until: When = None,
         on_note: Callable[[str], None] = lambda note: None,
+        **filters: Unpack[Filters],
     ) -> list[Activity]:
-        """Messages and tokens by month, by model and by source."""
+        """Messages and tokens by month, model, source, project and tool."""
         from llmhist.operations.stats import activity
         from llmhist.reading.filters import Filter
 
         with reporting(self._on_error) as on_error:
-            return activity(self._scope(sessions, paths, on_error), Filter(model, since, until), on_error, on_note)
+            return activity(
+                self._scope(sessions, paths, on_error), Filter(model, since, until, **filters), on_error, on_note
+            )
 
     def doctor(self, *, sessions: Texts | None = None, repair: bool = False) -> Diagnosis:
         """Verify the configuration and every line of every session. `repair` moves damaged lines to a side file."""
         from llmhist.operations.doctor import diagnose
 
-        return diagnose(self._config, self._scope(sessions, None, _raise), repair=repair)
+        return diagnose(self._config, self._scope(sessions, None, _raise, exact=repair), repair=repair)
 
     def _scope(
         self,
@@ -240,17 +380,42 @@ class History:
         on_error: OnError,
         endings: tuple[str, ...] = (locate.SUFFIX,),
         on_other: Callable[[str], None] = lambda path: None,
+        *,
+        exact: bool = False,
     ) -> list[SessionFile]:
+        """What changes sessions asks for `exact` names, so that a short one can't lead it to the wrong session."""
         if sessions is None and paths is None:
             return locate.in_history(self._config, endings)
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
         names = _several(() if sessions is None else sessions)
         known = locate.in_history(self._config, endings) if names else []
-        named = sorted({file for name in names for file in locate.matching(self._config, name, known)})
+        named = sorted({file for name in names for file in self._matching(name, known, exact)})
         for file in named:
             if file.name in names and file.name != locate.DEFAULT and read_header(file).get("deleted"):
                 raise locate.not_found(file)
         return list(dict.fromkeys([*named, *locate.at_paths(self._config, paths, on_error, on_other)]))
+
+    def _matching(self, name: str, known: list[SessionFile], exact: bool) -> list[SessionFile]:
+        try:
+            return locate.matching(self._config, name, known)
+        except NotFoundError:
+            if exact or (expanded := self._expanded(name)) == name:
+                raise self._not_found(locate.resolve(self._config, name)) from None
+            return [locate.resolve(self._config, expanded)]
+
+    def _expanded(self, name: str) -> str:
+        if name == locate.DEFAULT or session_exists(locate.resolve(self._config, name)):
+            return name
+        from llmhist.reading.short_names import expand
+
+        return file.name if (file := expand(self._config, name)) else name
+
+    def _not_found(self, file: SessionFile) -> NotFoundError:
+        from llmhist.reading.short_names import fitting
+
+        if len(found := fitting(self._config, file.name)) == 1:
+            return NotFoundError(f"no session `{file.name}`; this needs the exact name, which may be {found[0].name}")
+        return locate.not_found(file)
 
 
 def _several(texts: Texts) -> list[str]:

@@ -1,14 +1,13 @@
-"""Message and Ref."""
+"""Message, its address Ref, and the ToolCalls that it holds."""
 
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from llmhist.errors import InputError
-from llmhist.text.times import parse_timestamp
+from llmhist.fields import MESSAGE_PLACES, Record, stored_calls
+from llmhist.text.times import format_timestamp, parse_timestamp
 
 Side = Literal["prompt", "response", "both"]
-Record = dict[str, Any]
-"""A message's stored fields: one decoded line."""
 
 _STATUSES = {
     **dict.fromkeys(("truncated", "length", "max_tokens", "incomplete"), "truncated"),
@@ -29,7 +28,7 @@ class Ref(NamedTuple):
 def fields_of(side: Side) -> tuple[str, ...]:
     if side not in ("prompt", "response", "both"):
         raise InputError(f"side is `prompt`, `response` or `both`, not {side!r}")
-    return ("prompt", "response") if side == "both" else (side,)
+    return MESSAGE_PLACES if side == "both" else (side,)
 
 
 class Message:
@@ -39,11 +38,13 @@ class Message:
     An optional field of an unexpected type, as in another program's log, reads as None.
     """
 
-    __slots__ = ("_record", "_session")
+    __slots__ = ("_header", "_record", "_session", "_tools")
 
-    def __init__(self, session: str, record: Record) -> None:
+    def __init__(self, session: str, record: Record, header: Record | None = None) -> None:
         self._session = session
         self._record = record
+        self._header = header or {}
+        self._tools: list[Record] | None = None
 
     @property
     def session(self) -> str:
@@ -67,17 +68,24 @@ class Message:
         return self._record["response"]  # type: ignore[no-any-return]
 
     @property
+    def tools(self) -> list["ToolCall"]:
+        """Its tool calls, in order."""
+        if self._tools is None:
+            self._tools = stored_calls(self._record)
+        return [ToolCall(self, number, call) for number, call in enumerate(self._tools)]
+
+    @property
     def timestamp(self) -> datetime | None:
         """When the response arrived, in UTC; None when that is unknown."""
         return parse_timestamp(self._record.get("timestamp"))
 
     @property
     def model(self) -> str | None:
-        return value if isinstance(value := self._record.get("model"), str) else None
+        return _text(self._record, "model")
 
     @property
     def usage(self) -> dict[str, Any] | None:
-        """`input_tokens` and `output_tokens`, where the server gave them."""
+        """`input_tokens`, `output_tokens` and `cached_tokens`, as far as they are known."""
         return value if isinstance(value := self._record.get("usage"), dict) else None
 
     @property
@@ -103,10 +111,33 @@ class Message:
         return value if isinstance(value := self._record.get("origin"), dict) else None
 
     @property
+    def source(self) -> str:
+        """The format that it was imported from, or `llmhist`."""
+        return _text(self.origin or {}, "source") or "llmhist"
+
+    @property
+    def project(self) -> str | None:
+        """The folder in which its session worked."""
+        return _text(self._header, "project")
+
+    @property
+    def git_branch(self) -> str | None:
+        return _text(self._header, "git_branch")
+
+    @property
+    def session_title(self) -> str | None:
+        """The title that its source gave its session."""
+        return _text(self._header, "title")
+
+    @property
     def marks(self) -> list[str]:
         """Those that apply of `truncated`, `interrupted`, `new topic`, `branch` and `redacted`."""
         flags = {"new topic": self.new_topic, "branch": (self.origin or {}).get("branch"), "redacted": self.redacted}
         return ([self.status] if self.status else []) + [mark for mark, applies in flags.items() if applies]
+
+    def text(self, place: str) -> str:
+        """The text of `prompt` or `response`."""
+        return _text(self._record, place) or ""
 
     def to_dict(self) -> dict[str, Any]:
         """The stored fields plus `session`, as `--json` prints them."""
@@ -115,14 +146,95 @@ class Message:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Message) and (self._session, self._record) == (other._session, other._record)
 
-    def __reduce__(self) -> tuple[type["Message"], tuple[str, Record]]:
-        return Message, (self._session, self._record)
+    def __reduce__(self) -> tuple[type["Message"], tuple[str, Record, Record]]:
+        return Message, (self._session, self._record, self._header)
 
     def __hash__(self) -> int:
         return hash(self.ref)
 
     def __repr__(self) -> str:
         return f"<Message {self.ref} {self.prompt[:40]!r}>"
+
+
+class ToolCall:
+    """One use of a tool, with its result. Like Message, it is a view of the stored fields."""
+
+    __slots__ = ("_record", "message", "number")
+
+    def __init__(self, message: Message, number: int, record: Record) -> None:
+        self.message = message
+        self.number = number
+        """Its place among its message's calls, from 0."""
+        self._record = record
+
+    @property
+    def name(self) -> str:
+        """The tool's name, as the source has it."""
+        return self._record["name"]  # type: ignore[no-any-return]
+
+    @property
+    def kind(self) -> str:
+        """`shell`, `read`, `edit`, `search`, `web`, `agent` or `other`."""
+        return _text(self._record, "kind") or "other"
+
+    @property
+    def input(self) -> str:
+        """A shell's command, or the arguments as `key: value` lines."""
+        return self._record["input"]  # type: ignore[no-any-return]
+
+    @property
+    def output(self) -> str | None:
+        """None if no result arrived, or it was not imported."""
+        return _text(self._record, "output")
+
+    @property
+    def error(self) -> bool:
+        """Whether it failed or was refused."""
+        return self._record.get("error") is True or self.denied
+
+    @property
+    def denied(self) -> bool:
+        return self._record.get("denied") is True
+
+    @property
+    def paths(self) -> list[str]:
+        """The files that it read or changed."""
+        paths = self._record.get("paths")
+        return [path for path in paths if type(path) is str] if type(paths) is list else []
+
+    @property
+    def at(self) -> int:
+        """Where in the response it stood, in code points."""
+        end = len(self.message.response)
+        return min(max(at, 0), end) if type(at := self._record.get("at")) is int else end
+
+    @property
+    def cut(self) -> int:
+        """How many characters were left out of the middle of its input and output."""
+        return cut if type(cut := self._record.get("cut")) is int else 0
+
+    def text(self, place: str) -> str | None:
+        """The text of `input` or `output`."""
+        return _text(self._record, place)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The stored fields with `session`, `id`, `call` and `timestamp`, as `calls --json` prints them."""
+        message = self.message
+        place = {"session": message.session, "id": message.id, "call": self.number}
+        return {**self._record, **place, "timestamp": format_timestamp(message.timestamp)}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ToolCall) and (self.number, self.message) == (other.number, other.message)
+
+    def __hash__(self) -> int:
+        return hash((self.message, self.number))
+
+    def __repr__(self) -> str:
+        return f"<ToolCall {self.message.ref} {self.number} {self.name}>"
+
+
+def _text(record: Record, key: str) -> str | None:
+    return value if isinstance(value := record.get(key), str) else None
 
 
 def status_of(record: Record) -> str | None:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from llmhist.config import Config
 from llmhist.errors import InputError, OnError, ReadError, reporting
@@ -23,8 +23,11 @@ from llmhist.reading.opening import header_text, session_exists
 if TYPE_CHECKING:
     from llmhist.operations.cursor import Cursor
     from llmhist.operations.export import ExportFormat
-    from llmhist.reading.filters import When
-    from llmhist.store.state import Position, UnsentFile
+    from llmhist.reading.filters import Filters
+    from llmhist.search.places import PlaceNames
+    from llmhist.store.cursors import Position
+    from llmhist.store.unsent import UnsentFile
+    from llmhist.text.times import When
 
 
 class Session:
@@ -104,21 +107,27 @@ class Session:
         since: When = None,
         until: When = None,
         on_note: Callable[[str], None] = lambda note: None,
+        **filters: Unpack[Filters],
     ) -> Iterator[Message]:
         """The messages from `start_id` to `end_id`, oldest first; with `last`, only the newest so many of those."""
         from llmhist.reading.filters import Filter
 
         if last is not None and last < 0:
             raise InputError("last can't be negative")
-        wanted = Filter(model, since, until)
-        answers: Counter[bool | None] = Counter()
-        with reporting(self._on_error) as on_error:
-            backward = reverse or last is not None
-            found = read_messages(self._file, on_error, start_id=start_id, end_id=end_id, reverse=backward)
-            chosen = at_most(wanted.select(found, answers) if wanted else found, last)
-            yield from chosen if backward == reverse else reversed(list(chosen))
-            if answers[None]:
-                on_note(wanted.left_out(answers[None]))
+        # Made here and not in the generator, so that a wrong filter is refused before anything is printed.
+        wanted = Filter(model, since, until, **filters)
+
+        def read() -> Iterator[Message]:
+            answers: Counter[bool | None] = Counter()
+            with reporting(self._on_error) as on_error:
+                backward = reverse or last is not None
+                found = read_messages(self._file, on_error, start_id=start_id, end_id=end_id, reverse=backward)
+                chosen = at_most(wanted.select(found, answers) if wanted else found, last)
+                yield from chosen if backward == reverse else reversed(list(chosen))
+                if answers[None]:
+                    on_note(wanted.left_out(answers[None]))
+
+        return read()
 
     def get_message(self, id: int) -> Message:
         """The message with this id, or NoMessageError."""
@@ -127,7 +136,7 @@ class Session:
 
     def get_first_message(self) -> Message | None:
         """The oldest message, or None. It starts this object's walk."""
-        from llmhist.store.state import Position
+        from llmhist.store.cursors import Position
 
         self._position = Position()
         return self.get_next_message()
@@ -145,7 +154,7 @@ class Session:
     def cursor(self, name: str = "default") -> Cursor:
         """A position that is kept on disk, as `llmhist next` uses."""
         from llmhist.operations.cursor import Cursor
-        from llmhist.store.state import CursorFile
+        from llmhist.store.cursors import CursorFile
 
         saved = CursorFile(locate.state_folder(self._config, self._file), locate.checked_name(name, "cursor"))
         return Cursor(self._file, saved, self._on_error)
@@ -156,6 +165,8 @@ class Session:
         *,
         start_id: int = 0,
         side: Side = "both",
+        places: PlaceNames = None,
+        with_calls: bool = False,
         literal: bool = False,
         regex: bool = False,
         extended: bool = False,
@@ -165,10 +176,12 @@ class Session:
         from llmhist.pattern.matcher import Matcher, choose_mode
         from llmhist.reading.filters import Filter
         from llmhist.search.find import Search
+        from llmhist.search.places import Places
         from llmhist.search.query import Query
 
         query = Query(
-            [Matcher(pattern, choose_mode(literal=literal, regex=regex, extended=extended), ignore_case)], side
+            [Matcher(pattern, choose_mode(literal=literal, regex=regex, extended=extended), ignore_case)],
+            Places.chosen(side, places, with_calls),
         )
         hit = next(Search([self._file], query, Filter(), start_id=start_id, on_error=self._on_error), None)
         return hit.message if hit else None
@@ -225,12 +238,17 @@ class Session:
         with reporting(self._on_error) as on_error:
             return remove.trim(self._file, keep, on_error, dry_run=dry_run)
 
-    def delete(self, *ids: int, dry_run: bool = False) -> list[Message]:
-        """Drop these messages, and return them. If one doesn't exist, none is dropped."""
+    def delete(
+        self, *ids: int, dry_run: bool = False, on_note: Callable[[str], None] = lambda note: None
+    ) -> list[Message]:
+        """Drop these messages, and return them. If one doesn't exist, none is dropped.
+
+        `on_note` is told of any change to the title or the system prompt.
+        """
         from llmhist.operations import remove
 
         with reporting(self._on_error) as on_error:
-            return remove.delete(self._file, self._unsent(), ids, on_error, dry_run=dry_run)
+            return remove.delete(self._file, self._unsent(), ids, on_error, on_note, dry_run=dry_run)
 
     def delete_session(self) -> None:
         """Drop every message, the title and the system prompt. The ids stay used."""
@@ -244,17 +262,19 @@ class Session:
         self,
         format: ExportFormat = "markdown",
         *,
+        with_calls: bool = False,
         model: str | None = None,
         since: When = None,
         until: When = None,
         on_note: Callable[[str], None] = lambda note: None,
+        **filters: Unpack[Filters],
     ) -> Iterator[str]:
         """The session as `markdown`, `jsonl` or `openai` messages, in pieces to be written one after another."""
         from llmhist.operations.export import export
 
         title = header_text(self._file, "title") or self.name
-        messages = self.messages(model=model, since=since, until=until, on_note=on_note)
-        return export(format, messages, title, self.system)
+        messages = self.messages(model=model, since=since, until=until, on_note=on_note, **filters)
+        return export(format, messages, title, self.system, with_calls=with_calls)
 
     def _trim_to_size(self) -> None:
         if self._history_size is not None:
@@ -268,6 +288,6 @@ class Session:
             self._on_error(error)
 
     def _unsent(self) -> UnsentFile:
-        from llmhist.store.state import UnsentFile
+        from llmhist.store.unsent import UnsentFile
 
         return UnsentFile(locate.state_folder(self._config, self._file))

@@ -16,6 +16,8 @@ PREFIXES = (
     "AZURE_",
     "OLLAMA_",
     "XDG_",
+    *("CLINE_", "CONTINUE_", "COPILOT_", "CRUSH_", "CURSOR_", "GOOSE_", "KILO_", "OPENCLAW_", "OPENCODE_", "QWEN_"),
+    *("AIDER_", "PI_CODING_"),
 )
 NAMES = (
     "CLAUDE_CONFIG_DIR",

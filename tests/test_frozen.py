@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import llmhist
-from llmhist.cli import outline
+from llmhist.cli import app
 from llmhist.cli.printers.plain import TemplatePrinter
 from tests.program import line, run, write_session
 from tests.servers import Server, openai_reply
@@ -38,7 +38,7 @@ def surface():
         for member in sorted(member for member in {*vars(kind), *fields} if not member.startswith("_")):
             value = vars(kind).get(member)
             yield f"{name}.{member}{signature(value) if inspect.isfunction(value) else ''}"
-    for command in outline.of_program().commands:
+    for command in app.program_outline().commands:
         flags = ("/".join(each.flags) + "=" * bool(each.metavar) + "|".join(each.choices) for each in command.options)
         yield f"llmhist {command.name} {command.usage}: {' '.join(sorted(flags))}"
     yield f"--format {' '.join(TemplatePrinter.FIELDS)}"
@@ -46,6 +46,28 @@ def surface():
 
 def test_the_public_names_arguments_and_flags_are_the_listed_ones():
     assert list(surface()) == Path(__file__).with_name("frozen.txt").read_text().splitlines()
+
+
+def parts(line):
+    """A line's name, its positional parameters in order, and the keywords, flags or fields whose order is free."""
+    if line.startswith("llmhist "):
+        usage, _, flags = line.partition(": ")
+        return line.split()[1], [usage], set(flags.split())
+    if line.startswith("--format"):
+        return "--format", [], set(line.split())
+    name, _, parameters = line.removesuffix(")").partition("(")
+    positional, _, keywords = parameters.partition("*, ")
+    if "*" in positional:
+        positional, keywords = re.match(r"(.*?\*\w+)(?:, )?(.*)", positional).groups()
+    return name, list(filter(None, positional.split(", "))), set(filter(None, keywords.split(", ")))
+
+
+@pytest.mark.parametrize("release", sorted(Path(__file__).with_name("released").iterdir()), ids=lambda path: path.stem)
+def test_a_line_of_a_release_may_have_gained_parameters_but_has_lost_nothing(release):
+    today = {name: (positional, free) for name, positional, free in map(parts, surface())}
+    for name, positional, free in map(parts, release.read_text().splitlines()):
+        assert today[name][0][: len(positional)] == positional, name
+        assert today[name][1] >= free, name
 
 
 @pytest.mark.parametrize(

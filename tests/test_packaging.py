@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import llmhist
-from llmhist.cli.app import COMMANDS
+from llmhist.cli.commands import COMMANDS
 from tests.servers import Server, openai_reply
 
 pytestmark = pytest.mark.xdist_group("packaging")

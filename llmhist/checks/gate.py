@@ -91,7 +91,7 @@ def _tally(rules: Rules, filter: Filter, part: Iterable[Found]) -> _Tally:
         admitted = filter.admits(message)
         if admitted is False:
             continue
-        tally.findings += (_finding(breach, message.ref, file, line()) for breach in rules.breaches(message))
+        tally.findings += (_finding(breach, message.ref, file, line(None, 0)) for breach in rules.breaches(message))
         # A message that lacks what a filter asks about can fail the gate, but can't help it pass.
         if admitted:
             tally.message_count += 1

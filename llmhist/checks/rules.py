@@ -1,14 +1,13 @@
 """The rules of a check, and what each makes of one message."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from llmhist.errors import InputError, PatternError
 from llmhist.message import Message, Side, fields_of
 from llmhist.pattern.matcher import Matcher, Mode
 from llmhist.pattern.secrets import find_secrets, mask_secrets, secret_spans
-from llmhist.search.query import on_side
 from llmhist.text.snippets import preview
 from llmhist.text.spans import MASK, Span, mask
 
@@ -82,6 +81,10 @@ class Rules:
         if self.secrets and (found := list(find_secrets(text))):
             kinds = ", ".join(dict.fromkeys(kind for kind, _ in found))
             yield self.secrets, field, kinds, _snippet(text, found[0][1])
+
+
+def on_side(matcher: Matcher, side: Side) -> Callable[[Message], bool]:
+    return lambda message: any(matcher.occurs_in(message.text(field)) for field in fields_of(side))
 
 
 def _certain(text: str, mode: Mode, ignore_case: bool) -> Matcher:

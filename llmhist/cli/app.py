@@ -1,37 +1,18 @@
-"""The command line. Each command is a module that has `command`, `EXAMPLES` and `STATUSES`."""
+"""Build the Typer app from the table of commands, and run it."""
 
 import sys
 from collections.abc import Iterable
-from importlib import import_module
-from types import ModuleType
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from llmhist import __version__
-from llmhist.cli import argument_errors, output, status
+from llmhist.cli import argument_errors, option_groups, output, status
+from llmhist.cli.commands import COMMANDS, command_module
 
-PANELS = {
-    "Talk": ("send", "append"),
-    "Read and search": ("find", "browse", "show", "list", "next", "sessions", "stats"),
-    "Move chats in and out": ("import", "export"),
-    "Check and clean": ("check", "redact", "delete", "trim", "doctor"),
-}
-COMMANDS = {name: panel for panel, names in PANELS.items() for name in names}
-EXAMPLES = {
-    'llmhist send "Why is the sky blue?"': "Ask a model, and store the message.",
-    "llmhist import": "Import the chats of Claude Code, Codex, Gemini CLI and llm.",
-    "llmhist find -i 'rayleigh scattering'": "Search every session.",
-    "llmhist show default:1": "Read a whole message.",
-}
-STATUSES = {
-    0: "done, found or passed",
-    1: "nothing found, no such message, or a failed check",
-    2: "an error",
-    130: "Ctrl-C",
-    143: "SIGTERM",
-}
+if TYPE_CHECKING:
+    from llmhist.cli.outline import Outline
 
 
 def main() -> None:
@@ -56,12 +37,15 @@ def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in names:
-        app.command(name, cls=_Command)(status.guarded(command_module(name).command))
+        app.command(name, cls=_Command)(status.guarded(option_groups.expanded(command_module(name).command)))
     return app
 
 
-def command_module(name: str) -> ModuleType:
-    return import_module(f"llmhist.cli.commands.{'import_' if name == 'import' else name}")
+def program_outline() -> "Outline":
+    """Every command with its options, for the man pages and the completions."""
+    from llmhist.cli import outline
+
+    return outline.of_program(typer.main.get_command(build()))
 
 
 def _print_version(wanted: bool) -> None:
@@ -80,8 +64,8 @@ def _root(
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if slip := argument_errors.first_slip(args, self.params):
-            ctx.fail(slip)
+        if error := argument_errors.first_error(args, self.params):
+            ctx.fail(error)
         return super().parse_args(ctx, args)
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
@@ -99,4 +83,4 @@ class _Group(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         from llmhist.cli import help, outline
 
-        formatter.write(help.render(outline.of_program()))
+        formatter.write(help.render(outline.of_program(self)))

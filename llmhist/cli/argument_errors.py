@@ -1,4 +1,4 @@
-"""Command lines that would parse, but not as they were meant."""
+"""Detect missing option values, and text mistaken for flags."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +9,7 @@ from typer.core import TyperOption
 _TAKE_ANY_TEXT = ("-e", "--pattern")
 
 
-def first_slip(args: list[str], parameters: Iterable[Any]) -> str | None:
+def first_error(args: list[str], parameters: Iterable[Any]) -> str | None:
     options = {flag: each for each in parameters if isinstance(each, TyperOption) for flag in each.opts}
     rest = iter(args)
     for arg in rest:

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from llmhist import LlmhistError
 from llmhist.cli import output, status
-from llmhist.cli.printers.safe import safe
 from llmhist.config import Config
 from llmhist.providers import provider_names
 from llmhist.reading import locate
 from llmhist.reading.opening import session_exists
+from llmhist.text.safe import safe
 
 
 def print_names(arguments: list[str]) -> int:

@@ -1,9 +1,10 @@
 """The options that commands share, each declared once for help, man pages and completions."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from typer import Argument, Option
 
+from llmhist.fields import KINDS
 from llmhist.message import Side
 
 SCOPE, PATTERNS, FILTERS, OUTPUT, SAFETY = "Scope", "Patterns", "Filters", "Output", "Safety"
@@ -33,6 +34,19 @@ Paths = Annotated[
 ]
 Prompt = Annotated[bool, Option("--prompt", help="Only the prompt.", rich_help_panel=SCOPE)]
 Response = Annotated[bool, Option("--response", help="Only the response.", rich_help_panel=SCOPE)]
+In = Annotated[
+    str | None,
+    Option(
+        "--in",
+        metavar="PLACES",
+        help="Only these, with commas between: prompt, response, input, output, tools (the last two), all.",
+        rich_help_panel=SCOPE,
+    ),
+]
+WithCalls = Annotated[bool, Option("-t", "--with-calls", help="Include the tool calls.", rich_help_panel=SCOPE)]
+NoRefresh = Annotated[
+    bool, Option("--no-refresh", help="Don't first import what the agents have written since.", rich_help_panel=SCOPE)
+]
 
 Literal_ = Annotated[bool, Option("-F", "--literal", help="Read patterns as plain text.", rich_help_panel=PATTERNS)]
 Regex = Annotated[
@@ -49,28 +63,60 @@ Extended = Annotated[
 ]
 IgnoreCase = Annotated[bool, Option("-i", "--ignore-case", help="Ignore case.", rich_help_panel=PATTERNS)]
 
-Model = Annotated[
-    str | None,
-    Option(
-        "--model",
-        metavar="MODEL",
-        help="Only this model: PROVIDER:NAME, either part, or a glob such as 'gpt-4*'.",
-        rich_help_panel=FILTERS,
-    ),
-]
-Since = Annotated[
-    str | None,
-    Option(
-        "--since",
-        metavar="TIME",
-        help="From this local date or time on; also 3d, 12h, today, yesterday.",
-        rich_help_panel=FILTERS,
-    ),
-]
-Until = Annotated[
-    str | None,
-    Option("--until", metavar="TIME", help="Up to this time, or to the end of this day.", rich_help_panel=FILTERS),
-]
+
+def _filter(flag: str, metavar: str, help: str) -> Any:
+    return Option(flag, metavar=metavar, help=help, rich_help_panel=FILTERS)
+
+
+class PatternFlags(NamedTuple):
+    """How patterns are read. The fields are the API's keyword arguments."""
+
+    ignore_case: IgnoreCase = False
+    literal: Literal_ = False
+    regex: Regex = False
+    extended: Extended = False
+
+
+class Places(NamedTuple):
+    """Where in a message to look."""
+
+    prompt: Prompt = False
+    response: Response = False
+    places: In = None
+    with_calls: WithCalls = False
+
+    def keywords(self) -> dict[str, Any]:
+        return {"side": side(self.prompt, self.response), "places": self.places, "with_calls": self.with_calls}
+
+
+class Filters(NamedTuple):
+    """Which messages and calls count. The fields are the API's keyword arguments."""
+
+    model: Annotated[
+        str | None,
+        _filter("--model", "MODEL", "Only this model: PROVIDER:NAME, either part, or a glob such as 'gpt-4*'."),
+    ] = None
+    since: Annotated[
+        str | None, _filter("--since", "TIME", "From this local date or time on; also 3d, 12h, today, yesterday.")
+    ] = None
+    until: Annotated[str | None, _filter("--until", "TIME", "Up to this time, or to the end of this day.")] = None
+    project: Annotated[
+        str | None,
+        _filter("--project", "PROJECT", "Only sessions that worked in this folder or below, or in one of this name."),
+    ] = None
+    git_branch: Annotated[str | None, _filter("--git-branch", "BRANCH", "Only this git branch, or a glob.")] = None
+    source: Annotated[str | None, _filter("--source", "SOURCE", "Only from this tool, such as codex, or a glob.")] = (
+        None
+    )
+    kind: Annotated[str | None, _filter("--kind", "KIND", f"Only with a call of this kind: {', '.join(KINDS)}.")] = None
+    tool: Annotated[str | None, _filter("--tool", "TOOL", "Only with a call of this tool, or a glob.")] = None
+    failed: Annotated[
+        bool, Option("--failed", help="Only with a call that failed or was refused.", rich_help_panel=FILTERS)
+    ] = False
+    file: Annotated[
+        str | None, _filter("--file", "PATH", "Only with a call on a file whose path ends so, or a glob.")
+    ] = None
+
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.", rich_help_panel=OUTPUT)]
 Refs = Annotated[bool, Option("--refs", help="Print only refs, a line each.", rich_help_panel=OUTPUT)]

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from typer.core import TyperArgument, TyperOption
-from typer.main import get_command
 
-from llmhist.cli import app
+from llmhist.cli import commands
 
 _UNGROUPED = "Options"
 
@@ -63,14 +62,14 @@ class Outline:
         return [command for commands in self.panels.values() for command in commands]
 
 
-def of_program() -> Outline:
-    group: Any = get_command(app.build())
-    panels = {title: [of_command(group.commands[name]) for name in names] for title, names in app.PANELS.items()}
-    return Outline("", _paragraphs(group.help), [], _options(group), app.EXAMPLES, app.STATUSES, panels)
+def of_program(group: Any) -> Outline:
+    """The outline of the built app, which has every command."""
+    panels = {title: [of_command(group.commands[name]) for name in names] for title, names in commands.PANELS.items()}
+    return Outline("", _paragraphs(group.help), [], _options(group), commands.EXAMPLES, commands.STATUSES, panels)
 
 
 def of_command(command: Any) -> Outline:
-    module = app.command_module(command.name)
+    module = commands.command_module(command.name)
     arguments = [_argument(each) for each in command.params if isinstance(each, TyperArgument)]
     return Outline(
         command.name, _paragraphs(command.help), arguments, _options(command), module.EXAMPLES, module.STATUSES, {}

@@ -6,7 +6,7 @@ import sys
 from contextlib import AbstractContextManager, suppress
 
 from llmhist import History, WriteError
-from llmhist.cli.printers.safe import safe
+from llmhist.text.safe import safe
 
 
 class ClosedPipe(Exception):

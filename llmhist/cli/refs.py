@@ -26,12 +26,13 @@ class Range(NamedTuple):
             raise NoMessageError(f"no messages in {self.session.name}:{self.first}-{self.last}")
 
 
-def parse(history: History, ref: str, current: str | None) -> Range:
-    """Read `SESSION:ID`, `ID`, or either with `-ID` after it."""
+def parse(history: History, ref: str, current: str | None, *, exact: bool = False) -> Range:
+    """Read `SESSION:ID`, `ID`, or either with `-ID` after it. The session may have a short name, unless `exact`."""
     name, colon, ids = ref.rpartition(":")
     if not (numbers := _IDS.fullmatch(ids)):
         raise InputError(f"`{ref}` is not a ref; write ID, SESSION:ID or a range such as work:5-9")
     first, last = int(numbers[1]), int(numbers[2] or numbers[1])
     if last < first:
         raise InputError(f"the range `{ref}` ends before it starts")
-    return Range(history.session(name if colon else current, must_exist=True), first, last)
+    session = name if colon else current
+    return Range(history.session(session, must_exist=True) if exact else history.lookup(session), first, last)

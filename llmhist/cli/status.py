@@ -9,6 +9,7 @@ import typer
 
 from llmhist import History, LlmhistError, NoMessageError
 from llmhist.cli import output
+from llmhist.config import env
 
 P = ParamSpec("P")
 
@@ -27,6 +28,14 @@ class Terminated(BaseException):
 def open_history() -> History:
     """A history in which what can't be read is named, the rest is served, and the exit status becomes 2."""
     return History(on_error=report)
+
+
+def current_history(*, no_refresh: bool, paths: object = None) -> History:
+    """As `open_history`, after a refresh if the user follows the agents and the history is what will be read."""
+    history = open_history()
+    if not (no_refresh or paths or env("LLMHIST_REFRESH") == "0") and history.is_following:
+        history.refresh(on_note=output.note)
+    return history
 
 
 def report(error: LlmhistError) -> None:

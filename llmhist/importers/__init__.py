@@ -1,13 +1,5 @@
-"""A foreign file in, conversations out. Nothing here touches the store, prints, or writes to a source.
+"""Read other tools' files as conversations. Nothing here touches the store, prints, or writes to a source.
 
-reader.py unpacks a file, records.py turns its JSON into records, and formats.py hands those to the one module that
-recognises them. A format's module says who said what; turns.py pairs that into messages.
+reader.py unpacks a file, files/ turns it into records, and recognition.py hands those to the module of their format,
+which registry/ names. That module says who said what, and parsing/turns.py pairs it into messages.
 """
-
-from llmhist.importers.conversation import Conversation, Entry
-from llmhist.importers.parsing.stream import UnknownFormat
-from llmhist.importers.places import files_in, local_histories
-from llmhist.importers.reader import read
-from llmhist.importers.recognition import FORMATS
-
-__all__ = ["FORMATS", "Conversation", "Entry", "UnknownFormat", "files_in", "local_histories", "read"]

@@ -1,10 +1,43 @@
-"""What every importer yields."""
+"""What every format yields: conversations of entries, which hold calls."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
-from llmhist.message import Record
+from llmhist.fields import Record, Text
+
+
+@dataclass(slots=True)
+class Call:
+    """One use of a tool, with its result. `parsing.calls` makes these."""
+
+    name: str
+    kind: str
+    input: str
+    output: str | None = None
+    error: bool = False
+    denied: bool = False
+    paths: list[str] = field(default_factory=list)
+    at: int = 0
+    """Where it stood in the text of its turn, or of its entry's response."""
+    line: int | None = None
+    output_line: int | None = None
+
+    def stored(self) -> Record:
+        record: Record = {"name": self.name, "kind": self.kind}
+        if self.paths:
+            record["paths"] = self.paths
+        record["input"] = self.input
+        if self.output is not None:
+            record["output"] = self.output
+        if self.error or self.denied:
+            record["error"] = True
+        if self.denied:
+            record["denied"] = True
+        record["at"] = self.at
+        return record
 
 
 @dataclass(slots=True)
@@ -21,7 +54,7 @@ class Entry:
     timestamp: datetime | None = None
     model: str | None = None
     usage: dict[str, int] | None = None
-    """`input_tokens` and `output_tokens`."""
+    """`input_tokens`, `output_tokens` and `cached_tokens`."""
     branch: bool = False
     """It was edited or regenerated away: searchable, but never sent as context."""
     line: int | None = None
@@ -29,8 +62,42 @@ class Entry:
     record: Record | None = None
     """For a JSON-lines log or session, the whole line, so that its `id`, `session` and other keys carry over."""
     status: str | None = None
+    """`truncated` or `interrupted`, if the source says that the run ended badly."""
     system: str | None = None
     """The instructions that a log holds beside it. They are there to be checked, and are not imported."""
+    calls: list[Call] = field(default_factory=list)
+    ending: str | None = None
+    """The source's own word for how the run ended, such as `end_turn` or `error_max_turns`."""
+    response_lines: list[tuple[int, int]] = field(default_factory=list)
+    """The offset at which each part of the response starts, with that part's line."""
+    former: tuple[str, str] | None = None
+    """The prompt and the response as llmhist 1.0 read them, if it read them otherwise."""
+    former_grouping: FormerGrouping | None = None
+
+    def line_of(self, text: Text | None, offset: int) -> int | None:
+        """The line on which an offset in one of its texts stands."""
+        if text and text.call is not None and text.call < len(self.calls):
+            call = self.calls[text.call]
+            return (text.key == "output" and call.output_line) or call.line or self.line
+        if text and text.call is None and text.key == "response":
+            return next((line for start, line in reversed(self.response_lines) if start <= offset), self.line)
+        return self.line
+
+
+@dataclass(slots=True, eq=False)
+class FormerGrouping:
+    """A run of entries that llmhist 1.0 divided otherwise, since it missed a prompt or took a notice for one.
+
+    The entries of the run share one of these. A stored message is never split, so a session that holds the former
+    messages is given these in their place.
+    """
+
+    keys: list[str]
+    """Those of today's entries."""
+    entries: list[Entry]
+    """The former messages, with their calls."""
+    missed: list[tuple[str | None, Entry]]
+    """Each missed prompt with no response, after the key of the former message in which it lay."""
 
 
 @dataclass(slots=True)
@@ -45,3 +112,8 @@ class Conversation:
     """Part of the session's name, so it must not change as the conversation grows."""
     title: str | None = None
     system: str | None = None
+    project: str | None = None
+    """The folder in which it worked."""
+    git_branch: str | None = None
+    parent: str | None = None
+    """The id of the conversation, in the same format, that started this sub-agent or that this was forked from."""

@@ -2,29 +2,22 @@
 
 import os
 import re
-import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePath
+from fnmatch import fnmatchcase, translate
+from functools import cache
+from pathlib import PurePath
 
-from llmhist.config import env
 from llmhist.errors import OnError, ReadError
+from llmhist.importers.registry import FORMATS, NAMES
+from llmhist.importers.registry.row import Format
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".zip", ".zst", ".db", ".sqlite", ".sqlite3")
 _ROTATION = r"(\.[\d_-]+)?"
 # A log that has been rotated or compressed.
 _AGED = re.compile(rf"(?i)\.(json|jsonl|ndjson){_ROTATION}(\.gz|\.xz|\.bz2)?$")
-_SIDE_FILES = (
-    *("*.tmp-*", "*.unreadable-*", "*.damaged.*", "._*"),
-    *("shared_conversations.json", "export_manifest.json", "sessions-index.json", "agent-*.meta.json"),
-)
-# Elsewhere a file of such a name may well hold chats, so it is a side file only among its tool's other files.
-_GEMINI_SIDE_FILES = ("logs.json", "checkpoint-*.json")
-_EXPORT_SIDE_FILES = (
-    *("user.json", "users.json", "user_settings.json", "projects.json", "memories.json"),
-    *("message_feedback.json", "model_comparisons.json"),
-)
+_SIDE_FILES = ("*.tmp-*", "*.unreadable-*", "*.damaged.*", "._*", "shared_conversations.json", "export_manifest.json")
+_OTHER_FILES = tuple(glob for row in FORMATS.values() for glob in row.files)
 
 
 def chat_files(paths: Iterable[str]) -> list[str]:
@@ -32,11 +25,10 @@ def chat_files(paths: Iterable[str]) -> list[str]:
     paths = list(paths)
     names = {part for path in paths for part in PurePath(path).parts}
     side: tuple[str, ...] = _SIDE_FILES
-    if names & {"chats", ".gemini", ".project_root"}:
-        side += _GEMINI_SIDE_FILES
-    if any(fnmatchcase(name, "conversations*.json") for name in names):
-        side += _EXPORT_SIDE_FILES
-    return [path for path in paths if _may_hold_chats(os.path.basename(path), side, names)]
+    for row in FORMATS.values():
+        if not row.side_files_beside or any(map(_ends_so(row.side_files_beside), names)):
+            side += row.side_files
+    return [path for path in paths if _may_hold_chats(path, side, names)]
 
 
 def files_in(folder: str, on_error: OnError, on_other: Callable[[str], None] = lambda path: None) -> Iterator[str]:
@@ -55,25 +47,42 @@ def files_in(folder: str, on_error: OnError, on_other: Callable[[str], None] = l
                 on_error(ReadError(path, error.strerror or str(error)))
 
 
-def local_histories() -> list[str]:
-    """The folders and files in which Claude Code, Codex, Gemini CLI and llm keep their chats, where they exist."""
-    home = Path(os.path.expanduser("~"))
-    codex = _folder("CODEX_HOME", home / ".codex")
+def local_histories(projects: Iterable[str] = ()) -> list[str]:
+    """The folders and files on this machine in which any known tool keeps chats."""
+    projects = list(projects)
+    return list(dict.fromkeys(path for name in NAMES for path in places_of(FORMATS[name], projects)))
+
+
+def places_of(row: Format, projects: Iterable[str] = ()) -> list[str]:
+    """The folders and files that exist of those in which one tool keeps its chats, also in these projects."""
     paths = [
-        _folder("CLAUDE_CONFIG_DIR", home / ".claude") / "projects",
-        codex / "sessions",
-        codex / "archived_sessions",
-        *_gemini_chats(_folder("GEMINI_CLI_HOME", home) / ".gemini" / "tmp"),
-        _folder("LLM_USER_PATH", _app_folder(home) / "io.datasette.llm") / "logs.db",
+        *map(str, row.folders()),
+        *(os.path.join(project, file) for file in row.project_files for project in projects),
     ]
-    return [str(path) for path in paths if os.path.exists(path)]
+    return [path for path in paths if os.path.exists(path)]
 
 
-def _may_hold_chats(name: str, side: tuple[str, ...], neighbours: set[str]) -> bool:
+def _may_hold_chats(path: str, side: tuple[str, ...], neighbours: set[str]) -> bool:
+    name = os.path.basename(path)
     if fnmatchcase(name, "rollout-*.zst") and name.removesuffix(".zst") in neighbours:
         return False  # Codex is still compressing it.
-    is_named_so = name.lower().endswith(_SUFFIXES) or _AGED.search(name) is not None
-    return is_named_so and not any(fnmatchcase(name, pattern) for pattern in side)
+    is_named_so = name.lower().endswith(_SUFFIXES) or _AGED.search(name) or _ends_so(_OTHER_FILES)(path)
+    return bool(is_named_so) and not _ends_so(side)(path)
+
+
+@cache
+def _ends_so(globs: tuple[str, ...]) -> Callable[[str], bool]:
+    """A test of whether a path's last parts fit one of the globs. A `*` stays within one part."""
+    by_depth: dict[int, list[str]] = {}
+    for glob in globs:
+        by_depth.setdefault(glob.count("/") + 1, []).append(translate(glob))
+    tests = [(depth, re.compile("|".join(forms)).match) for depth, forms in by_depth.items()]
+
+    def fits(path: str) -> bool:
+        parts = path.replace(os.sep, "/").split("/")
+        return any(test("/".join(parts[-depth:])) for depth, test in tests)
+
+    return fits
 
 
 def _worth_visiting(folder: str, on_other: Callable[[str], None]) -> Iterator[str]:
@@ -96,20 +105,3 @@ def _is_json_log(path: str) -> bool:
             return b"{" in file.read(len(BOM_UTF8) + 1)
     except OSError:
         return True  # Reading it names the fault.
-
-
-def _gemini_chats(root: Path) -> list[Path]:
-    try:
-        return [root / project / "chats" for project in sorted(os.listdir(root))]
-    except OSError:
-        return [root]  # If it exists, reading it names the fault.
-
-
-def _folder(variable: str, default: Path) -> Path:
-    return Path(os.path.expanduser(env(variable) or default))
-
-
-def _app_folder(home: Path) -> Path:
-    if sys.platform == "darwin":
-        return home / "Library" / "Application Support"
-    return _folder("APPDATA", home) if sys.platform == "win32" else _folder("XDG_CONFIG_HOME", home / ".config")

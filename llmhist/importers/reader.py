@@ -1,18 +1,22 @@
 """From a file, through whatever it is packed in, to the reader of its format."""
 
+import io
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from pathlib import Path
 from typing import IO
 
 from llmhist.errors import InputError, OnError, ReadError
 from llmhist.importers import recognition
-from llmhist.importers.agents import llm
 from llmhist.importers.conversation import Conversation, Entry
 from llmhist.importers.files.records import stream_of
 from llmhist.importers.files.streams import (
+    CHUNK,
     MAGIC_BYTES,
+    as_file,
     chunks_of,
     container_of,
     peek,
@@ -20,7 +24,9 @@ from llmhist.importers.files.streams import (
     translating,
     until_fault,
 )
-from llmhist.importers.parsing.stream import Options, RecordStream, UnknownFormat
+from llmhist.importers.parsing.stream import NO_CHATS, REMEDY, Bookmark, Options, TextFile, UnknownFormat
+from llmhist.importers.places import chat_files
+from llmhist.importers.registry import NAMES
 from llmhist.text import jsontext
 
 
@@ -32,20 +38,27 @@ def read(
     on_error: OnError,
     on_skip: Callable[[str], None] = lambda reason: None,
     on_progress: Callable[[int], None] = lambda size: None,
+    bookmark: Bookmark | None = None,
 ) -> Iterator[Conversation]:
     """Yield the conversations in one file, which may be a pipe; `-` is stdin.
 
     A fault of the whole file is raised as a ReadError, also from a log's `entries`. A bad line, conversation or member
     of an archive goes to `on_error`, and the rest is served. `on_skip` gets the reason for each thing that is left out
     on purpose, and `on_progress` each increase in the bytes consumed. With `keys=False` a log's entries have no keys,
-    which spares hashing them.
+    which spares hashing them. With a `bookmark`, what it covers may be left out.
     """
-    if format is not None and format not in recognition.FORMATS:
-        raise InputError(f"there is no format {format!r}; choose from {', '.join(recognition.FORMATS)}")
+    check_format(format)
     with translating(path):
         file = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
     with file:
-        yield from _Reader(path, file, Options(format, keys, on_error, on_skip), on_progress).read()
+        yield from _Reader(
+            path, file, Options(format, keys, on_error, on_skip, bookmark or Bookmark()), on_progress
+        ).read()
+
+
+def check_format(name: str | None) -> None:
+    if name is not None and name not in NAMES:
+        raise InputError(f"`{name}` is not a format; choose from {', '.join(NAMES)}")
 
 
 class _Reader:
@@ -63,34 +76,40 @@ class _Reader:
     def _content(self, path: str, chunks: Iterator[bytes], is_outermost: bool = False) -> Iterator[Conversation]:
         head, chunks = peek(chunks, MAGIC_BYTES)
         kind = container_of(head)
+        on_disk = Path(os.path.abspath(path)) if is_outermost and self._is_on_disk else None
         if not kind:
-            yield from self._vetted(
-                path, recognition.conversations(stream_of(path, self._paced(chunks), self._options))
-            )
+            yield from self._vetted(path, self._text(path, head, self._paced(chunks), on_disk))
             return
-        is_on_disk = is_outermost and self._is_on_disk
-        with nullcontext(self._file) if is_on_disk else spooled(chunks, path) as file:
+        with nullcontext(self._file) if on_disk else spooled(chunks, path) as file:
             if kind == "sqlite":
-                yield from self._database(path, file, is_on_disk)
+                yield from self._database(path, file, on_disk)
             else:
                 yield from self._archive(path, kind, file, is_outermost)
 
-    def _database(self, path: str, file: IO[bytes], is_on_disk: bool) -> Iterator[Conversation]:
-        from llmhist.importers.agents import llm_database
+    def _text(self, path: str, head: bytes, chunks: Iterator[bytes], on_disk: Path | None) -> Iterator[Conversation]:
+        if not head.removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"[")):
+            head, chunks = peek(chunks, CHUNK, lambda head: b"\n{" in head[:MAGIC_BYTES])
+            if read_text := recognition.text_reader(head.decode("utf-8-sig", errors="replace"), self._options):
+                text = io.TextIOWrapper(as_file(chunks), "utf-8-sig", errors="replace")
+                return read_text(TextFile(path, self._options, text, on_disk))
+        stream = stream_of(path, chunks, self._options)
+        stream.file = on_disk
+        return recognition.conversations(stream)
 
-        if self._options.format not in (None, llm.NAME):
-            raise ReadError(path, f"a SQLite database is not in the {self._options.format} format")
-        calls = enumerate(llm_database.calls(path, file, is_on_disk), 1)
-        return self._vetted(path, llm.read(RecordStream(path, self._options, calls)))
+    def _database(self, path: str, file: IO[bytes], on_disk: Path | None) -> Iterator[Conversation]:
+        from llmhist.importers.files import sqlite
+
+        with sqlite.opened(path, file, on_disk, self._options) as database:
+            yield from self._vetted(path, recognition.conversations_in_database(database))
 
     def _archive(self, path: str, kind: str, file: IO[bytes], is_outermost: bool) -> Iterator[Conversation]:
         from llmhist.importers.files import archives
 
         if is_outermost:
-            archives.check_limits(path, kind, file)
+            archives.check_limits(path, kind, file, chat_files)
         if kind == "zstd":
             return self._content(path, until_fault(archives.decompressed(path, file), self._options.on_error))
-        return self._members(path, archives.members(path, file))
+        return self._members(path, archives.members(path, file, chat_files))
 
     def _members(self, path: str, members: Iterator[tuple[str, Iterator[bytes]]]) -> Iterator[Conversation]:
         unknown: list[UnknownFormat] = []
@@ -104,7 +123,7 @@ class _Reader:
             except ReadError as error:
                 self._options.on_error(error)
         if len(unknown) == count:
-            raise unknown[0] if unknown else UnknownFormat(path, f"{recognition.NO_CHATS}; {recognition.REMEDY}")
+            raise unknown[0] if unknown else UnknownFormat(path, f"{NO_CHATS}; {REMEDY}")
         for refusal in unknown:
             # An export also holds settings and uploads. What is named like chats must not be passed over.
             if re.search(r"/conversations[^/]*$|\.(jsonl|ndjson)$", refusal.path):

@@ -1,67 +1,97 @@
-"""Which format a file's records are in."""
+"""Find a file's format, and hand the file to that format's module."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
+from functools import cache
+from importlib import import_module
 from itertools import chain, islice
-from typing import Protocol
+from types import ModuleType
+from typing import TYPE_CHECKING, Literal
 
 from llmhist.errors import ReadError
-from llmhist.importers.agents import claude_code, codex, gemini_cli, llm
-from llmhist.importers.apps import chatgpt, claude_ai, open_webui
+from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.files.records import NotAnObject
-from llmhist.importers.logs import jsonl, openai, sharegpt
-from llmhist.importers.parsing.stream import RecordStream, UnknownFormat
-from llmhist.message import Record
+from llmhist.importers.parsing.stream import NO_CHATS, REMEDY, Options, RecordStream, UnknownFormat
+from llmhist.importers.registry import FORMATS
+from llmhist.importers.registry.row import Format
 from llmhist.text.jsontext import Unreadable
 
+if TYPE_CHECKING:
+    from llmhist.importers.files.sqlite import Database
+
 Numbered = tuple[int, Record | Unreadable]
+Container = Literal["json", "sqlite", "text"]
 
-
-class Format(Protocol):
-    """A format's module."""
-
-    NAME: str
-
-    def recognises(self, record: Record) -> bool: ...
-
-    def read(self, stream: RecordStream) -> Iterator[Conversation]: ...
-
-
-# In the order of recognition: a format comes before those whose keys it also has.
-_MODULES: list[Format] = [llm, jsonl, chatgpt, claude_ai, open_webui, gemini_cli, codex, claude_code, sharegpt, openai]
-_BY_NAME = {module.NAME: module for module in _MODULES}
-FORMATS = tuple(sorted(_BY_NAME))
 _LOOKAHEAD = 100
-NO_CHATS = "no chats in a known format"
-REMEDY = "give a chat export, a transcript, or JSON lines with the keys `prompt` and `response`"
 
 
 def conversations(stream: RecordStream) -> Iterator[Conversation]:
     records = iter(stream.records)
     early: list[Numbered] = []
-    found = _BY_NAME.get(stream.options.format or "")
+    rows = [row for row in FORMATS.values() if row.json and _lies_at(row, stream)]
+    found = FORMATS.get(stream.options.format or "")
     for numbered in islice(records, 0 if found else _LOOKAHEAD):
         early.append(numbered)
-        if found := _format_of(numbered[1]):
+        if isinstance(numbered[1], dict) and (found := _format_of(numbered[1], "json", rows)):
             break
+    if found and not found.json:
+        raise ReadError(stream.path, f"the {found.name} format is not JSON")
     if found:
-        stream.records = _only(found, chain(early, records))
-        yield from found.read(stream)
+        stream.records = _only(found, chain(early, records), rows)
+        yield from module_of(found, "json").read(stream)
     elif early:
         raise _refusal(stream, early)
 
 
-def _format_of(record: Record | Unreadable) -> Format | None:
-    return next((module for module in _MODULES if isinstance(record, dict) and module.recognises(record)), None)
+def conversations_in_database(database: "Database") -> Iterator[Conversation]:
+    if found := _format_of(database, "sqlite", _allowed(database.options)):
+        return module_of(found, "sqlite").read(database)  # type: ignore[no-any-return]
+    if database.options.format:
+        raise ReadError(database.path, f"this SQLite database is not in the {database.options.format} format")
+    raise UnknownFormat(database.path, f"{NO_CHATS}: it is a SQLite database, but not that of a known tool")
 
 
-def _only(expected: Format, records: Iterable[Numbered]) -> Iterator[Numbered]:
+def text_reader(head: str, options: Options) -> Callable[..., Iterator[Conversation]] | None:
+    """The `read` function of the format that isn't JSON and begins so."""
+    found = _format_of(head, "text", _allowed(options))
+    return module_of(found, "text").read if found else None
+
+
+def module_of(row: Format, container: Container) -> ModuleType:
+    return _module(getattr(row, container))
+
+
+@cache
+def _module(name: str) -> ModuleType:
+    return import_module(f"llmhist.importers.{name}")
+
+
+def _allowed(options: Options) -> list[Format]:
+    return [row for row in FORMATS.values() if options.format in (None, row.name)]
+
+
+def _lies_at(row: Format, stream: RecordStream) -> bool:
+    path = stream.file.as_posix() if stream.file else stream.path
+    return not row.only_at or any(fnmatchcase(path, glob) for glob in row.only_at)
+
+
+def _format_of(content: object, container: Container, rows: Iterable[Format]) -> Format | None:
+    """Modules are loaded one by one, so a format that comes early costs little."""
+    candidates = (row for row in rows if getattr(row, container))
+    return next((row for row in candidates if module_of(row, container).recognises(content)), None)
+
+
+def _only(expected: Format, records: Iterable[Numbered], rows: list[Format]) -> Iterator[Numbered]:
     """Transcripts pass over types that they don't know, which must not hide the records of another format."""
+    module = module_of(expected, "json")
+    continues = getattr(module, "continues", module.recognises)
     for number, record in records:
-        if isinstance(record, dict) and not expected.recognises(record) and (other := _format_of(record)):
-            record = Unreadable(f"a record of the {other.NAME} format, in a file read as {expected.NAME}")
+        is_strange = isinstance(record, dict) and not continues(record) and not module.recognises(record)
+        if is_strange and (other := _format_of(record, "json", rows)):
+            record = Unreadable(f"a record of the {other.name} format, in a file read as {expected.name}")
         yield number, record
 
 

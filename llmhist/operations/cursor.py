@@ -9,7 +9,7 @@ from llmhist.message import Message
 from llmhist.reading.locate import SessionFile
 from llmhist.reading.messages import read_messages
 from llmhist.reading.opening import is_session_file
-from llmhist.store.state import CursorFile, Position
+from llmhist.store.cursors import CursorFile, Position
 
 
 class Cursor:

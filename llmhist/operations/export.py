@@ -12,7 +12,9 @@ from llmhist.text.times import format_timestamp
 ExportFormat = Literal["markdown", "jsonl", "openai"]
 
 
-def export(format: ExportFormat, messages: Iterable[Message], title: str, system: str | None) -> Iterator[str]:
+def export(
+    format: ExportFormat, messages: Iterable[Message], title: str, system: str | None, *, with_calls: bool
+) -> Iterator[str]:
     match format:
         case "markdown":
             return _markdown(messages, title, system)

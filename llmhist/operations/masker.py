@@ -3,18 +3,14 @@
 import re
 from collections.abc import Callable, Iterable
 from itertools import accumulate
-from typing import Any
 
+from llmhist import fields
 from llmhist.errors import InputError
-from llmhist.message import Record
+from llmhist.fields import Record
 from llmhist.pattern.matcher import Matcher, choose_mode
 from llmhist.pattern.secrets import secret_spans
 from llmhist.text.spans import MASK, Span, mask
 
-# These are ours, never a user's text, and the store depends on them.
-_STRUCTURE = {"id", "timestamp", "status", "origin", "llmhist", "next_id", "dropped"}
-_KNOWN_KEYS = _STRUCTURE | {"prompt", "response", "model", "usage", "duration_ms", "new_topic", "redacted"}
-_KNOWN_KEYS |= {"input_tokens", "output_tokens", "title", "system", "deleted", "context_from"}
 # A shorter first part gives nothing away, and would turn up by chance.
 _MIN_PART = 6
 _TOKEN = re.compile(r"(?is)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u[0-9a-f]{4}|\\.|.")
@@ -34,8 +30,7 @@ class Masker:
 
     def record(self, record: Record) -> Record:
         """The same object if nothing in it is masked; otherwise a copy, marked `redacted`."""
-        masked = {self._key(key): value if key in _STRUCTURE else self._value(value) for key, value in record.items()}
-        return record if masked == record else masked | {"redacted": True}
+        return fields.masked(record, self._spans)
 
     def title(self, title: str) -> str:
         return mask(title, [*self._spans(title), *self._cut_span(title.rstrip(".… "))])
@@ -50,16 +45,6 @@ class Masker:
         spans = [(offsets[start], offsets[end]) for start, end in (*self._spans(text), *self._cut_span(text))]
         spans += self._spans(raw.encode(errors="replace").decode())
         return mask(raw, spans).encode(errors="surrogateescape") + b"\n" if spans else line
-
-    def _value(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self._key(key): self._value(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._value(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
-
-    def _key(self, key: str) -> str:
-        return key if key in _KNOWN_KEYS else self.text(key)
 
     def _spans(self, text: str) -> list[Span]:
         spans = [(start, end) for start, end in self._find(text) if start < end and not _in_mask(text, start, end)]

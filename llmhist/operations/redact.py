@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from llmhist.config import Config
 from llmhist.errors import OnError, ReadError, WriteError
-from llmhist.message import Record, Ref
+from llmhist.fields import Record
+from llmhist.message import Ref
 from llmhist.operations.masker import Masker
 from llmhist.reading import locate
 from llmhist.reading.locate import SessionFile
 from llmhist.store import durable
 from llmhist.store.snapshot import Snapshot, is_blank
-from llmhist.store.state import Unsent, UnsentFile
+from llmhist.store.unsent import Unsent, UnsentFile
 from llmhist.store.writer import open_writable, side_file, writing
 from llmhist.text.snippets import preview
 from llmhist.text.spans import MASK

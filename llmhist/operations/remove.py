@@ -2,17 +2,18 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from llmhist.errors import InputError, OnError
-from llmhist.message import Message, Record
+from llmhist.fields import Record
+from llmhist.message import Message
 from llmhist.operations.masker import Masker
 from llmhist.operations.redact import clean_side_files, mask_unsent
 from llmhist.reading.locate import SessionFile
 from llmhist.reading.messages import get_message
 from llmhist.store import durable, records
 from llmhist.store.snapshot import Snapshot
-from llmhist.store.state import UnsentFile
+from llmhist.store.unsent import UnsentFile
 from llmhist.store.writer import open_writable, side_file, writing
 from llmhist.text.spans import Span
 
@@ -36,7 +37,13 @@ def trim(file: SessionFile, keep: int, on_error: OnError, *, dry_run: bool) -> i
 
 
 def delete(
-    file: SessionFile, unsent: UnsentFile, ids: Collection[int], on_error: OnError, *, dry_run: bool
+    file: SessionFile,
+    unsent: UnsentFile,
+    ids: Collection[int],
+    on_error: OnError,
+    on_note: Callable[[str], None],
+    *,
+    dry_run: bool,
 ) -> list[Message]:
     """Drop these messages, all or none, and the traces of their text in the session's other places."""
     open_writable(file.path).close()

@@ -1,29 +1,18 @@
-"""The history in figures: a summary of each session, and activity by month, model and source."""
+"""Count messages and tokens by month, model and source."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
-from llmhist.errors import OnError, ReadError
+from llmhist.errors import OnError
 from llmhist.message import Message
 from llmhist.reading.filters import Filter
 from llmhist.reading.locate import SessionFile
-from llmhist.reading.messages import read_title
-from llmhist.reading.opening import session_exists
 from llmhist.reading.sweep import Found, Sweep
 
 _GROUPS = ("month", "model", "source")
 _Sums = Counter[tuple[str, str | None, str]]
 _MEASURES = ("messages", "input_tokens", "output_tokens")
-
-
-@dataclass(frozen=True, slots=True)
-class SessionSummary:
-    name: str
-    title: str | None
-    message_count: int
-    last_activity: datetime | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,25 +25,6 @@ class Activity:
     message_count: int
     input_tokens: int
     output_tokens: int
-
-
-def summaries(files: Sequence[SessionFile], on_error: OnError) -> list[SessionSummary]:
-    """Newest first, then those with no timestamp."""
-    counts: Counter[SessionFile] = Counter()
-    latest: dict[SessionFile, datetime] = {}
-    for part_counts, part_latest in Sweep(files).run(_count, on_error):
-        counts.update(part_counts)
-        latest |= {file: max(time, latest.get(file, time)) for file, time in part_latest.items()}
-    found = []
-    for file in files:
-        try:
-            if counts[file] or session_exists(file):
-                found.append(SessionSummary(file.name, read_title(file), counts[file], latest.get(file)))
-        except ReadError:
-            continue  # The sweep has reported it.
-    return sorted(
-        found, key=lambda summary: -summary.last_activity.timestamp() if summary.last_activity else float("inf")
-    )
 
 
 def activity(
@@ -86,16 +56,6 @@ def activity(
         if measure == "messages"
     ]
     return sorted(rows, key=_row_order)
-
-
-def _count(part: Iterable[Found]) -> tuple[Counter[SessionFile], dict[SessionFile, datetime]]:
-    counts: Counter[SessionFile] = Counter()
-    latest: dict[SessionFile, datetime] = {}
-    for message, file, _ in part:
-        counts[file] += 1
-        if time := message.timestamp:
-            latest[file] = max(time, latest.get(file, time))
-    return counts, latest
 
 
 def _keys(message: Message) -> tuple[str | None, str | None, str]:

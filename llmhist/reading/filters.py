@@ -1,43 +1,108 @@
-"""Choosing messages by model and time."""
+"""Choose messages by model, time and session, and tool calls by kind, name, outcome and file."""
 
-import re
+import os
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import time
 from fnmatch import fnmatchcase
+from typing import TypedDict
 
 from llmhist.errors import InputError
-from llmhist.message import Message
+from llmhist.fields import KINDS, Record
+from llmhist.message import Message, ToolCall
 from llmhist.text.plural import plural
+from llmhist.text.times import When, moment
 
-When = datetime | date | str | None
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
-_DAYS_AGO = {"today": 0, "yesterday": 1}
+
+class Filters(TypedDict, total=False):
+    """The filters that join `model`, `since` and `until` as keyword arguments of the API."""
+
+    project: str | os.PathLike[str] | None
+    git_branch: str | None
+    source: str | None
+    kind: str | None
+    tool: str | None
+    failed: bool
+    file: str | None
+
+
+class CallFilter:
+    """`kind` and `tool` may each be a comma-separated list."""
+
+    def __init__(
+        self, kind: str | None = None, tool: str | None = None, failed: bool = False, file: str | None = None
+    ) -> None:
+        self._kinds = _listed(kind, "--kind")
+        if unknown := [each for each in self._kinds if each not in KINDS]:
+            raise InputError(f"`{unknown[0]}` is not a kind of call; choose from {', '.join(KINDS)}")
+        self._tools = _listed(tool, "--tool")
+        self._failed = failed
+        self._file = posixpath.normpath(_slashed(os.path.expanduser(file))) if _given(file, "--file") and file else None
+
+    def __bool__(self) -> bool:
+        return bool(self._kinds or self._tools or self._failed or self._file)
+
+    def admits(self, call: ToolCall) -> bool:
+        return (
+            (not self._kinds or call.kind in self._kinds)
+            and (not self._tools or any(_fits(call.name.lower(), tool) for tool in self._tools))
+            and (not self._failed or call.error)
+            and (not self._file or any(_ends_so(path, call.message.project, self._file) for path in call.paths))
+        )
+
+    def select(self, message: Message) -> list[ToolCall]:
+        return list(filter(self.admits, message.tools)) if self else message.tools
 
 
 class Filter:
-    """Both ends are included, and a day or a month counts whole: `until="yesterday"` runs to last midnight."""
+    """Both ends of a time are included, and a day or a month counts whole."""
 
-    def __init__(self, model: str | None = None, since: When = None, until: When = None) -> None:
-        if model is not None and not model.strip():
-            raise InputError("--model is empty")
-        self.model = model
-        self._since = None if since is None else _moment(since, time.min)
-        self._until = None if until is None else _moment(until, time.max)
+    def __init__(
+        self,
+        model: str | None = None,
+        since: When = None,
+        until: When = None,
+        *,
+        project: str | os.PathLike[str] | None = None,
+        git_branch: str | None = None,
+        source: str | None = None,
+        kind: str | None = None,
+        tool: str | None = None,
+        failed: bool = False,
+        file: str | None = None,
+    ) -> None:
+        self.model = _given(model, "--model")
+        self._since = None if since is None else moment(since, time.min)
+        self._until = None if until is None else moment(until, time.max)
         if self._since and self._until and self._since > self._until:
             raise InputError("--since is later than --until")
+        self._project = None if project is None else _Project(os.fspath(project))
+        self._git_branch = _given(git_branch, "--git-branch")
+        self._sources = _listed(source, "--source")
+        self.calls = CallFilter(kind, tool, failed, file)
 
     def __bool__(self) -> bool:
-        return bool(self.model or self._since or self._until)
+        return any((self.model, self._since, self._until, self._project, self._git_branch, self._sources, self.calls))
 
     def admits(self, message: Message) -> bool | None:
         """None when the answer depends on a model or a timestamp that the message lacks."""
+        if (
+            not self._admits_place(message.project, message.git_branch)
+            or (self._sources and not any(_fits(message.source, source) for source in self._sources))
+            or (self.calls and not any(map(self.calls.admits, message.tools)))
+        ):
+            return False
         by_model = True if not self.model else _is_model(message.model, self.model) if message.model else None
         if by_model is False or not (self._since or self._until):
             return by_model
         if (timestamp := message.timestamp) is None:
             return None
         return (self._since or timestamp) <= timestamp <= (self._until or timestamp) and by_model
+
+    def admits_header(self, header: Record) -> bool:
+        """False if no message of the session can be admitted, so that it need not be read."""
+        return self._admits_place(header.get("project"), header.get("git_branch"))
 
     def select(self, messages: Iterable[Message], answers: Counter[bool | None]) -> Iterator[Message]:
         """The admitted messages. `answers` counts what `admits` said of those read so far."""
@@ -51,29 +116,54 @@ class Filter:
         needs = " or ".join(["model"] * bool(self.model) + ["timestamp"] * bool(self._since or self._until))
         return f"the filters left out {plural(count, noun)} with no {needs}"
 
+    def _admits_place(self, project: object, git_branch: object) -> bool:
+        if self._project and not (isinstance(project, str) and self._project.holds(project)):
+            return False
+        return not self._git_branch or (isinstance(git_branch, str) and _fits(git_branch, self._git_branch))
+
+
+class _Project:
+    """A folder with all below it, or the name of any folder. A bare word may be either."""
+
+    def __init__(self, value: str) -> None:
+        _given(value, "--project")
+        path = os.path.expanduser(value)
+        # A session that came from another machine has that machine's form of path.
+        forms = (path, os.path.abspath(path), os.path.realpath(path))
+        self._folders = tuple(_slashed(form).rstrip("/") + "/" for form in forms)
+        self._name = value.rstrip("/")
+
+    def holds(self, project: str) -> bool:
+        project = _slashed(project).rstrip("/")
+        return f"{project}/".startswith(self._folders) or _fits(project.rpartition("/")[2], self._name)
+
+
+def _given(value: str | None, flag: str) -> str | None:
+    """An empty value is most likely an unset variable, and must not pass for no filter."""
+    if value is not None and not value.strip():
+        raise InputError(f"{flag} is empty")
+    return value
+
+
+def _listed(value: str | None, flag: str) -> list[str]:
+    return [each.strip().lower() for each in value.split(",")] if _given(value, flag) and value else []
+
+
+def _fits(text: str, glob: str) -> bool:
+    return text == glob or fnmatchcase(text, glob)
+
+
+def _slashed(path: str) -> str:
+    return path.replace("\\", "/")
+
+
+def _ends_so(path: str, project: str | None, ending: str) -> bool:
+    """Whether a path ends in these whole parts, so that `cart.go` is not found in `mycart.go`."""
+    path = posixpath.normpath(posixpath.join(_slashed(project or ""), _slashed(path)))
+    return _fits(path, ending) or path.endswith(f"/{ending}") or fnmatchcase(path, f"*/{ending}")
+
 
 def _is_model(model: str, wanted: str) -> bool:
     """Whether a glob matches the whole of `PROVIDER:NAME`, or either part."""
     provider, _, name = model.lower().partition(":")
-    wanted = wanted.lower()
-    return any(part and (part == wanted or fnmatchcase(part, wanted)) for part in (model.lower(), provider, name))
-
-
-def _moment(when: datetime | date | str, time_of_day: time) -> datetime:
-    try:
-        value = _parse(when.strip(), is_end=time_of_day == time.max) if isinstance(when, str) else when
-        return (value if isinstance(value, datetime) else datetime.combine(value, time_of_day)).astimezone(UTC)
-    except (ValueError, OverflowError, OSError):
-        forms = "2026-03, 2026-03-01, '2026-03-01 14:30', 3d (or 30m, 12h, 2w, 1y), today or yesterday"
-        raise InputError(f"`{when}` is not a time; use {forms}") from None
-
-
-def _parse(text: str, *, is_end: bool) -> datetime | date:
-    if text.lower() in _DAYS_AGO:
-        return date.today() - timedelta(days=_DAYS_AGO[text.lower()])
-    if age := re.fullmatch(r"(\d+) ?([smhdwy])", text):
-        return datetime.now(UTC) - timedelta(seconds=int(age[1]) * _SECONDS[age[2]])
-    if re.fullmatch(r"\d{4}-\d\d", text):
-        first = date.fromisoformat(f"{text}-01")
-        return (first + timedelta(days=31)).replace(day=1) - timedelta(days=1) if is_end else first
-    return date.fromisoformat(text) if len(text) <= len("2026-03-01") else datetime.fromisoformat(text.upper())
+    return any(part and _fits(part, wanted.lower()) for part in (model.lower(), provider, name))

@@ -19,6 +19,8 @@ class SessionFile(NamedTuple):
     name: str
     """The part of a ref before the id."""
     path: str
+    format: str | None = None
+    """What to read a file as that is not a session. Default: what it is recognised as."""
 
 
 def resolve(config: Config, value: StrPath) -> SessionFile:
@@ -123,7 +125,7 @@ class EmptyFolder(ReadError):
 
 
 def _in_folder(folder: str, on_error: OnError, on_other: Callable[[str], None]) -> list[str]:
-    from llmhist.importers import files_in
+    from llmhist.importers.places import files_in
 
     others: list[str] = []
     entries = list(files_in(folder, on_error, others.append))

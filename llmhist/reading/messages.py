@@ -6,14 +6,15 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from llmhist.errors import NoMessageError, OnError, ReadError
-from llmhist.message import Message, Record
+from llmhist.fields import CALLS, Record
+from llmhist.message import Message
 from llmhist.reading.locate import SessionFile
 from llmhist.reading.opening import header_text, is_session_file, open_snapshot
 from llmhist.text.snippets import preview
 from llmhist.text.times import format_timestamp
 
 if TYPE_CHECKING:
-    from llmhist.importers import Conversation, Entry
+    from llmhist.importers.conversation import Conversation, Entry
 
 _TITLE_WIDTH = 80
 
@@ -43,7 +44,7 @@ def read_messages(
         for _, record in read(
             on_error, snapshot.seek(start_id), None if end_id is None else snapshot.seek_past(end_id)
         ):
-            yield Message(file.name, record)
+            yield Message(file.name, record, snapshot.header)
 
 
 def get_message(file: SessionFile, id: int, on_error: OnError) -> Message:
@@ -60,8 +61,8 @@ def get_message(file: SessionFile, id: int, on_error: OnError) -> Message:
 
 def foreign_messages(
     file: SessionFile, on_error: OnError, *, start_id: int = 0, reverse: bool = False
-) -> Iterator[tuple[Message, int | None]]:
-    """The messages of a read-only session, each with its line where the file has a record a line."""
+) -> Iterator[tuple[Message, "Entry"]]:
+    """The messages of a read-only session, each with the entry that knows its lines."""
     found = (item for item in _foreign(file, on_error) if item[0].id >= start_id)
     if not reverse:
         return found
@@ -75,16 +76,32 @@ def entry_fields(conversation: "Conversation", entry: "Entry") -> Record:
     origin = {"source": conversation.source, "conversation": conversation.id} | (
         {"branch": True} if entry.branch else {}
     )
-    optional = {"model": entry.model, "usage": entry.usage, "status": entry.status, "origin": origin}
+    optional: Record = {
+        "model": entry.model,
+        "usage": entry.usage,
+        "status": entry.status,
+        "ending": entry.ending,
+        "origin": origin,
+    }
+    # Calls are most of the text, so they come last.
+    optional[CALLS] = [call.stored() for call in entry.calls]
     fields = {"timestamp": format_timestamp(entry.timestamp), "prompt": entry.prompt, "response": entry.response}
     return fields | {name: value for name, value in optional.items() if value}
 
 
-def _foreign(file: SessionFile, on_error: OnError) -> Iterator[tuple[Message, int | None]]:
-    from llmhist import importers
+def header_fields(conversation: "Conversation") -> Record:
+    """What a source says about a conversation as a whole, under the header's keys."""
+    return {
+        name: value for name in ("title", "system", "project", "git_branch") if (value := getattr(conversation, name))
+    }
+
+
+def _foreign(file: SessionFile, on_error: OnError) -> Iterator[tuple[Message, "Entry"]]:
+    from llmhist.importers.reader import read
 
     count = 0
-    for conversation in importers.read(file.path, keys=False, on_error=on_error):
+    for conversation in read(file.path, format=file.format, keys=False, on_error=on_error):
+        header = header_fields(conversation)
         for entry in conversation.entries:
             count += 1
             record = entry.record or entry_fields(conversation, entry)
@@ -95,10 +112,10 @@ def _foreign(file: SessionFile, on_error: OnError) -> Iterator[tuple[Message, in
             if type(record.get("timestamp")) is not str:
                 record["timestamp"] = format_timestamp(entry.timestamp)
             record = {"id": _whole_number(own_id, count), **record}
-            yield Message(own_session if own_session and type(own_session) is str else file.name, record), entry.line
+            yield Message(own_session if own_session and type(own_session) is str else file.name, record, header), entry
 
 
 def _whole_number(value: object, default: int) -> int:
     if type(value) is str and value.isascii() and value.isdigit() and len(value) < 19:
         return int(value)
-    return value if type(value) is int and value >= 0 else default
+    return value if type(value) is int and 0 <= value < 10**18 else default

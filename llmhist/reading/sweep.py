@@ -10,6 +10,7 @@ from itertools import groupby, pairwise
 from typing import TypeVar
 
 from llmhist.errors import OnError, ReadError
+from llmhist.fields import Record, Text
 from llmhist.message import Message
 from llmhist.reading.locate import SUFFIX, SessionFile
 from llmhist.reading.messages import foreign_messages
@@ -18,8 +19,9 @@ from llmhist.reading.parallel import ordered_map
 from llmhist.store.snapshot import LineEnds, Snapshot
 
 T = TypeVar("T")
-Found = tuple[Message, SessionFile, Callable[[], int | None]]
-"""A message, its file, and a function that gives its line, since that may have to be counted."""
+LineOf = Callable[[Text | None, int], int | None]
+"""Gives the line on which an offset in one of a message's texts stands, or with None the message's first line."""
+Found = tuple[Message, SessionFile, LineOf]
 Part = Callable[[OnError], Iterable[Found]]
 
 PART_BYTES = 4 << 20
@@ -35,6 +37,8 @@ class Sweep:
     strict: bool = False
     """Report a torn last line."""
     prefilter: Callable[[], LineEnds | None] = lambda: None
+    admits: Callable[[Record], bool] = lambda header: True
+    """Whether a session file with this header is worth reading."""
 
     def run(self, work: Callable[[Iterable[Found]], T], on_error: OnError) -> Iterator[T]:
         """Yield what `work`, which may run in another process, makes of each part."""
@@ -96,13 +100,15 @@ class Sweep:
     def _lines(
         self, file: SessionFile, snapshot: Snapshot, choose: LineEnds | None, start: int, stop: int, on_error: OnError
     ) -> Iterator[Found]:
+        if not self.admits(snapshot.header):
+            return
         records = snapshot.records(on_error, start, stop, choose)
         for offset, record in reversed(list(records)) if self.reverse else records:
-            yield Message(file.name, record), file, partial(snapshot.line_number, offset)
+            yield Message(file.name, record, snapshot.header), file, partial(_line_at, snapshot, offset)
 
     def _foreign(self, file: SessionFile, on_error: OnError) -> Iterator[Found]:
-        for message, line in foreign_messages(file, on_error, start_id=self.start_id, reverse=self.reverse):
-            yield message, file, partial(_known, line)
+        for message, entry in foreign_messages(file, on_error, start_id=self.start_id, reverse=self.reverse):
+            yield message, file, entry.line_of
 
     def _chooser(self, size: int) -> LineEnds | None:
         return self.prefilter() if size >= PREFILTER_BYTES else None
@@ -129,5 +135,6 @@ def _size_if_small(file: SessionFile) -> int | None:
     return size if size is not None and size <= PART_BYTES else None
 
 
-def _known(line: int | None) -> int | None:
-    return line
+def _line_at(snapshot: Snapshot, start: int, text: Text | None, offset: int) -> int:
+    """All of a stored message stands on one line."""
+    return snapshot.line_number(start)

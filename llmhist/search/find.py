@@ -1,4 +1,4 @@
-"""Sessions and a query in, hits out.
+"""Find the messages that a query matches.
 
 There is no index. Speed comes from decoding only the lines that the prefilter passes; each is then confirmed on its
 text, so the prefilter decides nothing.
@@ -16,6 +16,7 @@ from llmhist.reading.locate import SessionFile
 from llmhist.reading.messages import at_most
 from llmhist.reading.sweep import Found, Sweep
 from llmhist.search.hit import Hit
+from llmhist.search.notes import Note
 from llmhist.search.query import Query
 from llmhist.text.plural import plural
 from llmhist.text.times import time_key
@@ -28,6 +29,7 @@ class _Sifted(NamedTuple):
     total: int
     passed_over: list[int]
     undecided: int
+    in_calls: bool
 
 
 class Search:
@@ -49,14 +51,20 @@ class Search:
             raise InputError(f"sort is `session` or `time`, not {sort!r}")
         if start_id < 0 or (max_count or 0) < 0:
             raise InputError("start_id and max_count can't be negative")
-        self._sweep = Sweep(files, start_id, reverse and sort == "session", prefilter=cache(query.prefilter))
+        self._sweep = Sweep(
+            files,
+            start_id,
+            reverse and sort == "session",
+            prefilter=cache(query.prefilter),
+            admits=filter.admits_header,
+        )
         self._query = query
         self._filter = filter or None
         self._max_count = max_count
         self._on_error = on_error
         self._found = self._undecided = 0
         self._passed_over: Counter[int] = Counter()
-        self._cancelled = self._started = False
+        self._cancelled = self._started = self._in_calls = False
         self._hits: Iterator[Hit] = self._take(by_time=sort == "time", reverse=reverse)
 
     def __iter__(self) -> "Search":
@@ -85,19 +93,21 @@ class Search:
         return " and ".join(sorted(kinds, reverse=True))
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """What a person should know so as to miss nothing. It is complete once the search has ended."""
         notes = []
         for index, matcher in enumerate(self._query.matchers):
             if matcher.parse_error:
-                notes.append(f"{matcher.parse_error}, so it was searched as text")
+                notes.append(Note(f"{matcher.parse_error}, so it was searched as text"))
             if count := self._passed_over[index]:
                 where = f"{plural(count, 'message')} that the regex didn't match"
-                notes.append(f"{matcher} was read as a regex; as plain text it is in {where}; use --literal")
+                notes.append(Note(f"{matcher} was read as a regex; as plain text it is in {where}", "literal"))
             if matcher.doubt and (not self._found or self._query.invert):
-                notes.append(f"in {matcher}, {matcher.doubt}; use --extended for full regex syntax")
+                notes.append(Note(f"in {matcher}, {matcher.doubt}", "extended"))
         if self._undecided and self._filter:
-            notes.append(self._filter.left_out(self._undecided, "matching message"))
+            notes.append(Note(self._filter.left_out(self._undecided, "matching message")))
+        if self._in_calls:
+            notes.append(Note(f"{'more' if self._found else 'some'} messages match in their tool calls", "with_calls"))
         return notes
 
     def _count_only(self) -> None:
@@ -116,7 +126,7 @@ class Search:
                 timed = ((time_key(message.timestamp), message) for message in messages)
                 messages = sorted_on_disk(timed, reverse=reverse)
             for message in at_most(messages, self._max_count):
-                yield Hit(message, self._query)
+                yield Hit(message, self._query.places, self._query.spans)
         self._refuse_empty_fallback()
 
     def _parts(self, on_error: OnError, *, keep: bool) -> Iterator[list[Message]]:
@@ -124,6 +134,7 @@ class Search:
         for sifted in self._sweep.run(partial(self._sift, keep), on_error):
             self._found += sifted.total
             self._undecided += sifted.undecided
+            self._in_calls |= sifted.in_calls
             if sifted.passed_over:
                 self._passed_over.update(sifted.passed_over)
             if self._cancelled:
@@ -137,9 +148,11 @@ class Search:
             admitted = self._filter.admits(message) if self._filter else True
             if admitted is False:
                 continue
-            matched = query.matches(message)
+            matched = query.matches(texts := query.texts(message))
             if not matched and admitted:
-                passed_over += query.passed_over(message)
+                passed_over += query.passed_over(texts)
+                # One such message is enough for the note, and calls are most of the text.
+                self._in_calls = self._in_calls or query.would_match_with_calls(message)
             if matched == query.invert:
                 continue
             if admitted is None:
@@ -148,9 +161,9 @@ class Search:
             total += 1
             if keep:
                 kept.append(message)
-        return _Sifted(kept, total, passed_over, undecided)
+        return _Sifted(kept, total, passed_over, undecided, self._in_calls)
 
     def _refuse_empty_fallback(self) -> None:
-        if not (self._found or self._cancelled or self._query.invert or self._max_count == 0):
+        if not (self._found or self._in_calls or self._cancelled or self._query.invert or self._max_count == 0):
             for matcher in self._query.matchers:
                 matcher.refuse_fallback()

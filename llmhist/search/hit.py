@@ -1,11 +1,11 @@
-"""What a search finds."""
+"""What a search finds: a message, and where in it the matches are."""
 
-from collections.abc import Iterable, Iterator
-from heapq import merge
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from llmhist.message import Message
-from llmhist.search.query import Query
+from llmhist.search.places import Places
+from llmhist.text.spans import Span
 
 
 class Match(NamedTuple):
@@ -16,14 +16,28 @@ class Match(NamedTuple):
     end: int
 
 
+class ToolMatch(NamedTuple):
+    """A span of a call's `input` or `output`, in code points. Calls count from 0."""
+
+    call: int
+    field: str
+    start: int
+    end: int
+
+
 class Hit:
-    """A message that a search found."""
+    """A message that a search found. Its matches are looked for only when they are asked for."""
 
-    __slots__ = ("_query", "message")
+    __slots__ = ("_find", "_places", "message", "score")
 
-    def __init__(self, message: Message, query: Query) -> None:
+    def __init__(
+        self, message: Message, places: Places, find: Callable[[str], Iterator[Span]], score: float | None = None
+    ) -> None:
         self.message = message
-        self._query = query
+        self.score = score
+        """Higher is better. Only a ranked search gives one."""
+        self._places = places
+        self._find = find
 
     @property
     def session(self) -> str:
@@ -31,23 +45,26 @@ class Hit:
 
     @property
     def matches(self) -> list[Match]:
-        """Every match, the prompt's first. There are none in an inverted search."""
-        return [Match(field, *span) for field in ("prompt", "response") for span in self.spans(field)]
+        """Every match in the prompt, then in the response. There are none in an inverted search."""
+        return [Match(field, *span) for field in self._places.in_message for span in self.spans(field)]
 
-    def spans(self, field: str) -> Iterator[tuple[int, int]]:
-        """The start and end of each match in one field, in order, found only as far as they are taken."""
-        if self._query.invert or field not in self._query.fields:
-            return iter(())
-        each = [matcher.spans(getattr(self.message, field)) for matcher in self._query.matchers]
-        return each[0] if len(each) == 1 else _distinct(merge(*each))
+    @property
+    def tool_matches(self) -> list[ToolMatch]:
+        """Every match in the calls, in order."""
+        return [
+            ToolMatch(call, field, *span)
+            for field, text, call in self._places.texts(self.message)
+            if call is not None
+            for span in self._find(text)
+        ]
+
+    def spans(self, field: str, call: int | None = None) -> Iterator[Span]:
+        """The start and end of each match in one field of the message or of a call, found as far as they are taken."""
+        if call is None:
+            return self._find(self.message.text(field)) if field in self._places.in_message else iter(())
+        wanted = self.message.tools[call]
+        text = wanted.text(field) if field in self._places.in_calls and self._places.calls.admits(wanted) else None
+        return iter(()) if text is None else self._find(text)
 
     def __repr__(self) -> str:
         return f"<Hit {self.message.ref}>"
-
-
-def _distinct(spans: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    previous = None
-    for span in spans:
-        if span != previous:
-            yield span
-        previous = span

@@ -1,34 +1,54 @@
-"""What is searched for, and what is found."""
+"""What is searched for: patterns, how they combine, and where they are looked for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import merge
 
 from llmhist.errors import InputError
-from llmhist.message import Message, Side, fields_of
+from llmhist.message import Message
 from llmhist.pattern.matcher import Matcher
+from llmhist.search.places import Places
 from llmhist.store.snapshot import LineEnds
+from llmhist.text.spans import Span
 
 
 class Query:
-    """Patterns, and how they combine."""
-
     def __init__(
-        self, matchers: Sequence[Matcher], side: Side, *, match_all: bool = False, invert: bool = False
+        self, matchers: Sequence[Matcher], places: Places, *, match_all: bool = False, invert: bool = False
     ) -> None:
         if not matchers:
             raise InputError("give a pattern")
         self.matchers = matchers
-        self.fields = fields_of(side)
+        self.places = places
         self.invert = invert
-        self._match_all = match_all
-        self.tests = [on_side(matcher, side) for matcher in matchers]
-        self._text_tests = [
-            (index, on_side(matcher.as_text, side)) for index, matcher in enumerate(matchers) if matcher.as_text
-        ]
-        self.matches = self.tests[0] if len(matchers) == 1 else self._combined
+        self._combine = all if match_all else any
+        self._with_calls = places.with_calls() if places.by_default and not invert else None
 
-    def passed_over(self, message: Message) -> list[int]:
-        """Which regexes fail to match a message in which their own text stands."""
-        return [index for index, test in self._text_tests if test(message) and not self.tests[index](message)]
+    def texts(self, message: Message) -> list[str]:
+        return [each.text for each in self.places.texts(message)]
+
+    def matches(self, texts: Sequence[str]) -> bool:
+        """Whether any pattern, or with `match_all` each, occurs in one of these texts."""
+        return self._combine(any(map(matcher.occurs_in, texts)) for matcher in self.matchers)
+
+    def passed_over(self, texts: Sequence[str]) -> list[int]:
+        """Which regexes fail to match texts in which they themselves stand as text."""
+        return [
+            index
+            for index, matcher in enumerate(self.matchers)
+            if matcher.as_text and any(map(matcher.as_text.occurs_in, texts)) and not any(map(matcher.occurs_in, texts))
+        ]
+
+    def would_match_with_calls(self, message: Message) -> bool:
+        """Whether `-t` would find a message that the default places don't."""
+        if self._with_calls is None or not message.tools:
+            return False
+        texts = [each.text for each in self._with_calls.texts(message)]
+        return self.matches(texts) or bool(self.passed_over(texts))
+
+    def spans(self, text: str) -> Iterator[Span]:
+        """The matches of all patterns, in order. An inverted search has none."""
+        each = [] if self.invert else [matcher.spans(text) for matcher in self.matchers]
+        return each[0] if len(each) == 1 else _distinct(merge(*each))
 
     def prefilter(self) -> LineEnds | None:
         from llmhist.pattern import prefilter
@@ -36,12 +56,10 @@ class Query:
         readings = [*self.matchers, *(matcher.as_text for matcher in self.matchers if matcher.as_text)]
         return None if self.invert else prefilter.build(readings)
 
-    def _combined(self, message: Message) -> bool:
-        return (all if self._match_all else any)(test(message) for test in self.tests)
 
-
-def on_side(matcher: Matcher, side: Side) -> Callable[[Message], bool]:
-    occurs_in = matcher.occurs_in
-    if side == "both":
-        return lambda message: occurs_in(message.prompt) or occurs_in(message.response)
-    return lambda message: occurs_in(getattr(message, side))
+def _distinct(spans: Iterable[Span]) -> Iterator[Span]:
+    previous = None
+    for span in spans:
+        if span != previous:
+            yield span
+        previous = span

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from llmhist.errors import InputError
-from llmhist.message import Record
+from llmhist.fields import Record
 from llmhist.text import jsontext
 from llmhist.text.jsontext import MAX_MESSAGE_BYTES, TOO_LARGE, Unreadable
 

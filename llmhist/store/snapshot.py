@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Self
 
 from llmhist.errors import OnError, ReadError
-from llmhist.message import Record
+from llmhist.fields import Record
 from llmhist.store import records
 from llmhist.store.records import NUL
 from llmhist.store.system import BINARY, read_at

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 
 from llmhist.errors import OnError, ReadError, WriteError
-from llmhist.message import Record
+from llmhist.fields import Record
 from llmhist.store import durable, records
 from llmhist.store.records import NUL, Header
 from llmhist.store.snapshot import NotASession, Snapshot, is_blank

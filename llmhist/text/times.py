@@ -1,6 +1,13 @@
-"""Read and write timestamps."""
+"""Read and write timestamps, and read the times that a person types."""
 
-from datetime import UTC, datetime
+import re
+from datetime import UTC, date, datetime, time, timedelta
+
+from llmhist.errors import InputError
+
+When = datetime | date | str | None
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
+_DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
 def parse_timestamp(value: object) -> datetime | None:
@@ -30,3 +37,24 @@ def time_key(time: datetime | None) -> float:
 def format_timestamp(time: datetime | None) -> str | None:
     """The stored form: RFC 3339 in UTC, to the second."""
     return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z") if time else None
+
+
+def moment(when: datetime | date | str, time_of_day: time) -> datetime:
+    """A time in UTC. A day or a month stands for its start, or with `time.max` for its end."""
+    try:
+        value = _parse(when.strip(), is_end=time_of_day == time.max) if isinstance(when, str) else when
+        return (value if isinstance(value, datetime) else datetime.combine(value, time_of_day)).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        forms = "2026-03, 2026-03-01, '2026-03-01 14:30', 3d (or 30m, 12h, 2w, 1y), today or yesterday"
+        raise InputError(f"`{when}` is not a time; use {forms}") from None
+
+
+def _parse(text: str, *, is_end: bool) -> datetime | date:
+    if text.lower() in _DAYS_AGO:
+        return date.today() - timedelta(days=_DAYS_AGO[text.lower()])
+    if age := re.fullmatch(r"(\d+) ?([smhdwy])", text):
+        return datetime.now(UTC) - timedelta(seconds=int(age[1]) * _SECONDS[age[2]])
+    if re.fullmatch(r"\d{4}-\d\d", text):
+        first = date.fromisoformat(f"{text}-01")
+        return (first + timedelta(days=31)).replace(day=1) - timedelta(days=1) if is_end else first
+    return date.fromisoformat(text) if len(text) <= len("2026-03-01") else datetime.fromisoformat(text.upper())

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from llmhist.cli import outline
+from llmhist.cli import app
 from tests.generate import completions
 from tests.program import COMMAND, run, write_session
 from tests.tools import require
@@ -118,7 +118,7 @@ def test_tab_completes_files_only_where_a_path_goes(shell):
 
 def test_the_committed_scripts_are_what_make_generate_writes():
     committed = {path.name: path.read_text() for path in SCRIPTS.iterdir()}
-    assert committed == completions.scripts(outline.of_program()), "run `make generate`"
+    assert committed == completions.scripts(app.program_outline()), "run `make generate`"
 
 
 def test_names_are_listed_quietly_whatever_the_files_hold(home):

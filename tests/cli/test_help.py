@@ -3,7 +3,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 import llmhist
-from llmhist.cli import app
+from llmhist.cli import app, commands
 from tests.program import modules_loaded, on_terminal, run, write_session
 
 
@@ -18,9 +18,9 @@ def flowed(text):
 
 
 @pytest.mark.parametrize("columns", [60, 80, 140])
-@pytest.mark.parametrize("name", app.COMMANDS)
+@pytest.mark.parametrize("name", commands.COMMANDS)
 def test_help_gives_every_option_example_and_status_as_written_and_fits_the_window(name, columns):
-    text, module = help_of(name, columns), app.command_module(name)
+    text, module = help_of(name, columns), commands.command_module(name)
     assert flowed(module.command.__doc__) in flowed(text)
     for parameter in get_command(app.build([name])).commands[name].params:
         assert parameter.help in flowed(text)
@@ -46,7 +46,7 @@ def test_choices_defaults_and_required_options_are_shown():
 def test_the_programs_help_lists_each_command_under_its_heading(home):
     result = run("-h")
     assert (result.status, result.err) == (0, "")
-    for title, names in app.PANELS.items():
+    for title, names in commands.PANELS.items():
         rows = result.out.partition(f"\n{title}:\n")[2].partition("\n\n")[0].split("\n")
         assert tuple(row.split()[0] for row in rows if row[2] != " ") == names
     assert not home.exists()

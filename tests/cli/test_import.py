@@ -12,7 +12,8 @@ from contextlib import closing
 
 import pytest
 
-from llmhist import History, ReadError, importers
+from llmhist import History, ReadError
+from llmhist.importers import reader
 from tests.importers.builders import EPOCH, array, chatgpt, chatgpt_pair, lines, node, one_message, zipped
 from tests.importers.test_samples import OURS
 from tests.program import files_holding, on_terminal, run, start, stored
@@ -95,7 +96,7 @@ def test_a_conversation_becomes_a_session_with_a_stable_name_and_its_title_in_th
     assert [(each["session"], each["title"]) for each in run("sessions", "Herons", "--json").json] == [(name, "Herons")]
 
 
-@pytest.mark.parametrize("format", importers.FORMATS)
+@pytest.mark.parametrize("format", one_message("q", "a"))
 def test_every_format_is_stored_once_wherever_its_file_lies(tmp_path, format):
     for name in ("first", "moved"):
         (tmp_path / name).write_bytes(lines(*one_message("q", "a")[format]))
@@ -210,7 +211,7 @@ def test_redacted_text_is_masked_in_new_branches_and_in_responses_that_grow(load
 @EITHER_WAY
 def test_an_unchanged_file_is_not_read_again(load, monkeypatch, target):
     load(chat("q", "a"), session=target)
-    monkeypatch.delattr(importers, "read")
+    monkeypatch.delattr(reader, "read")
     assert counts(load(session=target)) == (0, 0, 1, 0)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from llmhist.cli import app, outline
+from llmhist.cli import app, commands
 from llmhist.providers.catalog import BUILT_IN
 from tests.generate import man, roff
 from tests.tools import require
@@ -29,7 +29,7 @@ def page(name):
 
 def test_the_committed_pages_are_what_make_generate_writes():
     committed = {f"{path.parent.name}/{path.name}": path.read_text() for path in PAGES}
-    assert committed == man.pages(outline.of_program(), CHECKOUT / "docs"), "run `make generate`"
+    assert committed == man.pages(app.program_outline(), CHECKOUT / "docs"), "run `make generate`"
 
 
 def test_mandoc_has_no_warning():
@@ -37,10 +37,10 @@ def test_mandoc_has_no_warning():
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 
-@pytest.mark.parametrize("name", app.COMMANDS)
+@pytest.mark.parametrize("name", commands.COMMANDS)
 def test_a_commands_page_has_its_flags_and_examples_ready_to_paste(name):
     text = page(f"llmhist-{name}.1")
-    command = next(each for each in outline.of_program().commands if each.name == name)
+    command = next(each for each in app.program_outline().commands if each.name == name)
     assert all(option.label in text for option in command.options)
     assert all(example in text for example in command.examples)
     assert all(f"{status} {meaning.replace('`', '')}" in text for status, meaning in command.statuses.items())

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from llmhist.cli import outline
+from llmhist.cli import app
 from tests.generate import completions, man
 
 
@@ -13,6 +13,6 @@ def _rewrite(folder: Path, files: dict[str, str]) -> None:
 
 
 checkout = Path(__file__).parents[2]
-program = outline.of_program()
+program = app.program_outline()
 _rewrite(checkout / "completions", completions.scripts(program))
 _rewrite(checkout / "man", man.pages(program, checkout / "docs"))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from llmhist.cli.outline import Outline, Parameter
-from llmhist.importers import FORMATS
+from llmhist.importers.registry import NAMES as FORMATS
 
 # The templates complete each of these kinds of value.
 _KINDS = {"SESSION": "sessions", "REF": "refs", "PROVIDER:NAME": "providers", "PATH": "files", "FILE": "files"}

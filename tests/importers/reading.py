@@ -1,6 +1,6 @@
 from dataclasses import dataclass, field
 
-from llmhist import importers
+from llmhist.importers import reader
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Result:
 def read_all(path, **options):
     result = Result()
     reports = {"on_error": result.errors.append, "on_skip": result.skips.append, "on_progress": result.progress.append}
-    for conversation in importers.read(str(path), **reports, **options):
+    for conversation in reader.read(str(path), **reports, **options):
         conversation.entries = list(conversation.entries)
         result.conversations.append(conversation)
     return result

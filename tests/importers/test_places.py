@@ -1,6 +1,6 @@
 import os
 
-from llmhist.importers import files_in, local_histories
+from llmhist.importers.places import files_in, local_histories
 
 
 def create(root, *names):

@@ -16,8 +16,8 @@ from rich.text import Text
 
 from llmhist import Message
 from llmhist.cli.browser.scope import Request
-from llmhist.cli.printers.safe import safe
 from llmhist.cli.printers.terminal import MATCH
+from llmhist.text.safe import safe
 from llmhist.text.spans import Span
 
 MOST_MATCHES = 5000

@@ -13,9 +13,15 @@ from operator import attrgetter
 from llmhist import LlmhistError, Message, Search
 from llmhist.cli.browser.rows import Row, rank_of, row_of
 from llmhist.cli.browser.scope import Request, Scope
+from llmhist.search.notes import Remedy
 from llmhist.text.plural import plural
 
 PAGE = 500
+_KEYS: dict[Remedy, str] = {
+    "literal": "press Ctrl-L",
+    "extended": "press Ctrl-R for full regex syntax",
+    "with_calls": "start browse with -t to search them",
+}
 
 
 class Listing(ABC):
@@ -99,8 +105,7 @@ class Hits(Listing):
             self._offer(hit.message)
             if self._total == 1:
                 on_first()
-        notes = (note.replace("use --literal", "press Ctrl-L") for note in self._search.notes)
-        self.notes = [note.replace("use --extended", "press Ctrl-R") for note in notes]
+        self.notes = [note.worded(_KEYS) for note in self._search.notes]
 
     def _offer(self, message: Message) -> None:
         rank = rank_of(message)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from llmhist import History, InputError, Message, ReadError, Search
 from llmhist.message import Side, fields_of
@@ -43,16 +44,13 @@ class Scope:
         self,
         sessions: Sequence[str] = (),
         paths: Sequence[str] = (),
-        *,
-        model: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
+        **filters: Any,
     ) -> None:
         for path in (*sessions, *paths):
             if path == STDIN or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
                 raise InputError(f"browse reads its input again at every key; save `{path}` to a file, or use `find`")
         self._sessions, self._paths = sessions or None, paths or None
-        self._model, self._since, self._until = model, since, until
+        self._filters = filters
         self._faults: dict[str, ReadError] = {}
         self.history = History(on_error=self._add_fault)
         self.has_files = bool(paths) or any(map(os.path.isfile, sessions))
@@ -78,9 +76,7 @@ class Scope:
             ignore_case=request.ignore_case,
             # An export gives nothing in reverse, and can't be cancelled, until all of it has been read.
             reverse=not self.has_files,
-            model=self._model,
-            since=self._since,
-            until=self._until,
+            **self._filters,
         )
 
     def unfiltered(self) -> Iterator[Message]:

@@ -18,6 +18,7 @@ STATUSES = {
 
 
 def command(
+    *,
     pattern: Annotated[str, Argument(metavar="[PATTERN]", help="What to search for first.", show_default=False)] = "",
     paths: Annotated[
         list[str] | None, Argument(metavar="[PATH]...", help="Files or folders, in place of the history.")
@@ -29,9 +30,7 @@ def command(
     literal: options.Literal_ = False,
     regex: options.Regex = False,
     extended: options.Extended = False,
-    model: options.Model = None,
-    since: options.Since = None,
-    until: options.Until = None,
+    filters: options.Filters,
 ) -> int:
     """Search as you type, with a preview, and print the chosen message's ref.
 
@@ -44,7 +43,7 @@ def command(
 
     terminal = require_terminal()
     mode = choose_mode(literal=literal, regex=regex, extended=extended)
-    scope = Scope(sessions or (), paths or (), model=model, since=since, until=until)
+    scope = Scope(sessions or (), paths or (), **filters._asdict())
     if not sessions and not paths and output.note_if_empty(scope.history):
         return status.NOTHING
     import asyncio

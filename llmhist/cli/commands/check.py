@@ -24,6 +24,7 @@ STATUSES = {
 
 
 def command(
+    *,
     paths: options.Paths = None,
     forbid: Annotated[
         list[str] | None,
@@ -51,13 +52,8 @@ def command(
     sessions: options.Sessions = None,
     prompt: options.Prompt = False,
     response: options.Response = False,
-    ignore_case: options.IgnoreCase = False,
-    literal: options.Literal_ = False,
-    regex: options.Regex = False,
-    extended: options.Extended = False,
-    model: options.Model = None,
-    since: options.Since = None,
-    until: options.Until = None,
+    flags: options.PatternFlags,
+    filters: options.Filters,
     json: options.Json = False,
     junit: Annotated[
         Path | None, Option("--junit", metavar="FILE", help="Also write a JUnit XML report.", rich_help_panel=OUTPUT)
@@ -88,13 +84,8 @@ def command(
             sessions=sessions or None,
             paths=paths or None,
             side=options.side(prompt, response),
-            literal=literal,
-            regex=regex,
-            extended=extended,
-            ignore_case=ignore_case,
-            model=model,
-            since=since,
-            until=until,
+            **flags._asdict(),
+            **filters._asdict(),
         )
     except LlmhistError as error:
         # The reports must show the failure too, or an earlier run's would stand.

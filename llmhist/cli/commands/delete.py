@@ -48,7 +48,7 @@ def command(
             History(on_error=status.mention).session(whole_session, must_exist=True), yes=yes, dry_run=dry_run
         )
         return status.OK
-    doomed = _ids_by_session([refs.parse(history, ref, session) for ref in wanted or ()])
+    doomed = _ids_by_session([refs.parse(history, ref, session, exact=True) for ref in wanted or ()])
     messages = [message for owner, ids in doomed for message in owner.delete(*ids, dry_run=True)]
     with output.optional():
         for message in messages:

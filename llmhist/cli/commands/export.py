@@ -13,17 +13,16 @@ STATUSES = {0: "done", 2: "an error, or a line that can't be read"}
 
 
 def command(
+    *,
     session: options.Session = None,
     to: Annotated[
         Literal["markdown", "jsonl", "openai"],
         Option("--to", "--format", help="The form to print.", rich_help_panel=options.OUTPUT),
     ] = "markdown",
-    model: options.Model = None,
-    since: options.Since = None,
-    until: options.Until = None,
+    filters: options.Filters,
 ) -> int:
     """Print a session as Markdown, JSON lines or OpenAI-style messages."""
-    current = status.open_history().session(session, must_exist=True)
-    for piece in current.export(to, model=model, since=since, until=until, on_note=output.note):
+    current = status.open_history().lookup(session)
+    for piece in current.export(to, **filters._asdict(), on_note=output.note):
         output.write_text(piece)
     return status.OK

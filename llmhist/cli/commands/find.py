@@ -20,13 +20,13 @@ STATUSES = {0: "something was found", 1: "nothing was found", 2: "an error, or a
 
 
 def command(
+    *,
     pattern: Annotated[
         str | None, Argument(metavar="PATTERN", help="What to search for. With -e, this is a path.")
     ] = None,
     paths: options.Paths = None,
     sessions: options.Sessions = None,
-    prompt: options.Prompt = False,
-    response: options.Response = False,
+    where: options.Places,
     start_id: Annotated[
         int | None,
         Option(
@@ -53,13 +53,8 @@ def command(
     invert: Annotated[
         bool, Option("-v", "--invert-match", help="Find the messages that don't match.", rich_help_panel=PATTERNS)
     ] = False,
-    ignore_case: options.IgnoreCase = False,
-    literal: options.Literal_ = False,
-    regex: options.Regex = False,
-    extended: options.Extended = False,
-    model: options.Model = None,
-    since: options.Since = None,
-    until: options.Until = None,
+    flags: options.PatternFlags,
+    filters: options.Filters,
     max_count: Annotated[
         int | None,
         Option("-m", "--max-count", min=0, metavar="N", help="Stop after N messages in all.", rich_help_panel=OUTPUT),
@@ -108,20 +103,15 @@ def command(
         patterns,
         sessions=sessions or None,
         paths=paths or None,
-        side=options.side(prompt, response),
-        literal=literal,
-        regex=regex,
-        extended=extended,
-        ignore_case=ignore_case,
+        **where.keywords(),
+        **flags._asdict(),
         match_all=match_all,
         invert=invert,
         start_id=start_id,
         reverse=reverse,
         sort=sort,
         max_count=1 if quiet and max_count != 0 else max_count,
-        model=model,
-        since=since,
-        until=until,
+        **filters._asdict(),
     )
     if quiet or count:
         found = search.count()
@@ -135,7 +125,7 @@ def command(
             output.note_if_empty(history)
         printer.summary(_summary(found, session_count, search.read_as, limited=found == max_count))
         if not found and not invert and choice.is_for_people(color) and not history.is_empty:
-            printer.summary(_advice(patterns, ignore_case=ignore_case))
+            printer.summary(_advice(patterns, ignore_case=flags.ignore_case))
     return status.OK if found else status.NOTHING
 
 

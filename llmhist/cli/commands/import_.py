@@ -9,7 +9,7 @@ from typer import Argument, Option
 from llmhist import ImportSummary
 from llmhist.cli import options, output, status
 from llmhist.cli.printers.plain import write_json
-from llmhist.importers import FORMATS
+from llmhist.importers.registry import NAMES
 from llmhist.text.plural import plural
 
 EXAMPLES = {
@@ -30,7 +30,7 @@ def command(
     ] = None,
     format: Annotated[
         str | None,
-        Option("--from", metavar="FORMAT", help=f"Don't recognise the format; it is one of {', '.join(FORMATS)}."),
+        Option("--from", metavar="FORMAT", help=f"Don't recognise the format; it is one of {', '.join(NAMES)}."),
     ] = None,
     session: Annotated[
         str | None,

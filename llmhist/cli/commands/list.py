@@ -15,13 +15,12 @@ STATUSES = {0: "done, also for an empty session", 2: "an error, or a line that c
 
 
 def command(
+    *,
     session: options.Session = None,
     last: Annotated[
         int | None, Option("--last", min=0, metavar="N", help="Only the newest N messages.", rich_help_panel=FILTERS)
     ] = None,
-    model: options.Model = None,
-    since: options.Since = None,
-    until: options.Until = None,
+    filters: options.Filters,
     reverse: options.Reverse = False,
     count: Annotated[
         bool, Option("-c", "--count", help="Print only the number of messages.", rich_help_panel=OUTPUT)
@@ -35,10 +34,10 @@ def command(
     """List a session's messages, oldest first."""
     printer = choice.for_scripts(json and not count, refs, template, {"--count": count})
     history = status.open_history()
-    current = history.session(session, must_exist=True)
+    current = history.lookup(session)
     # Notes wait for the pager to close, which would otherwise draw over them.
     notes: list[str] = []
-    messages = current.messages(last=last, reverse=reverse, model=model, since=since, until=until, on_note=notes.append)
+    messages = current.messages(last=last, reverse=reverse, **filters._asdict(), on_note=notes.append)
     if count:
         output.write(f"{sum(1 for _ in messages)}\n")
     else:
@@ -47,7 +46,7 @@ def command(
             for message in messages:
                 printer.row(message)
             if message is None and not output.note_if_empty(history):
-                hint = " pass the filters" if model or since or until else "; `llmhist sessions` lists every session"
+                hint = " pass the filters" if any(filters) else "; `llmhist sessions` lists every session"
                 printer.summary(f"No messages in {current.name}{hint}")
     for note in notes:
         output.note(note)

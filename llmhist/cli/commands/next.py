@@ -62,7 +62,7 @@ def command(
         raise InputError("choose one of --first, --reset and --after; --peek goes with any but --reset")
     printer = choice.for_scripts(json, refs, template)
     history = status.open_history()
-    current = history.session(session, must_exist=True)
+    current = history.lookup(session)
     if reset:
         current.cursor(cursor).reset()
         return status.OK

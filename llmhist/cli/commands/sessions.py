@@ -16,23 +16,21 @@ STATUSES = {0: "done", 1: "the pattern matches no session", 2: "an error, or a l
 
 
 def command(
+    *,
     pattern: Annotated[
         str | None, Argument(metavar="[PATTERN]", help="Only sessions whose name or title it matches.")
     ] = None,
-    ignore_case: options.IgnoreCase = False,
-    literal: options.Literal_ = False,
-    regex: options.Regex = False,
-    extended: options.Extended = False,
+    flags: options.PatternFlags,
     json: options.Json = False,
     color: options.Color = "auto",
     no_pager: options.NoPager = False,
 ) -> int:
     """List sessions with their title, count and last activity, newest first."""
     history = status.open_history()
-    summaries = history.sessions(pattern, literal=literal, regex=regex, extended=extended, ignore_case=ignore_case)
+    summaries = history.sessions(pattern, **flags._asdict())
     if not summaries:
         output.note_if_empty(history)
-        if pattern and not (literal or extended) and (reason := doubt(pattern)):
+        if pattern and not (flags.literal or flags.extended) and (reason := doubt(pattern)):
             output.note(f"{reason}; use --extended for full regex syntax")
         return status.OK if pattern is None else status.NOTHING
     if choice.is_for_people(color) and not json:

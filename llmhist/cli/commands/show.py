@@ -71,7 +71,7 @@ def command(
 
 
 def _newest(history: History, session: str | None) -> refs.Range:
-    current = history.session(session, must_exist=True)
+    current = history.lookup(session)
     for message in current.messages(last=1):
         return refs.Range(current, message.id, message.id)
     output.note_if_empty(history)

@@ -10,11 +10,10 @@ STATUSES = {0: "done, also for an empty history", 2: "an error, or a line that c
 
 
 def command(
+    *,
     paths: options.Paths = None,
     sessions: options.Sessions = None,
-    model: options.Model = None,
-    since: options.Since = None,
-    until: options.Until = None,
+    filters: options.Filters,
     json: options.Json = False,
     color: options.Color = "auto",
 ) -> int:
@@ -23,9 +22,7 @@ def command(
     Tokens count only where a message has them: from a server, or imported from llm, Open WebUI or a log.
     """
     history = status.open_history()
-    rows = history.stats(
-        sessions=sessions or None, paths=paths or None, model=model, since=since, until=until, on_note=output.note
-    )
+    rows = history.stats(sessions=sessions or None, paths=paths or None, **filters._asdict(), on_note=output.note)
     if not rows and not output.note_if_empty(history) and output.on_terminal():
         output.note("no messages to count")
     if rows and choice.is_for_people(color) and not json:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from llmhist import InputError, Message
 from llmhist.cli import output
-from llmhist.cli.printers.safe import safe
 from llmhist.cli.printers.times import local_time
 from llmhist.message import Side, fields_of
 from llmhist.text import jsontext
+from llmhist.text.safe import safe
 from llmhist.text.snippets import preview
 
 if TYPE_CHECKING:

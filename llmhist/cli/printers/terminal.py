@@ -16,9 +16,9 @@ from llmhist import History, Hit, LlmhistError, Message
 from llmhist.cli import output
 from llmhist.cli.options import ColorChoice
 from llmhist.cli.printers.plain import Printer, one_line
-from llmhist.cli.printers.safe import safe
 from llmhist.cli.printers.times import local_time
 from llmhist.message import Side, fields_of
+from llmhist.text.safe import safe
 from llmhist.text.snippets import snippet
 from llmhist.text.spans import Span
 

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import Turn, conversation, pair
-from llmhist.message import Record
 from llmhist.text.times import parse_timestamp
 
 NAME = "claude-code"

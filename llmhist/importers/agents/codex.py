@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 
+from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import Turn, conversation, pair, role_of
-from llmhist.message import Record
 from llmhist.text.jsontext import Unreadable
 from llmhist.text.times import parse_timestamp
 

@@ -6,11 +6,12 @@ from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 
+from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import Turn, conversation, pair
-from llmhist.message import Record
+from llmhist.importers.parsing.usage import usage
 from llmhist.text.times import parse_timestamp
 
 NAME = "llm"
@@ -36,13 +37,13 @@ def _call(record: Record, line: int | None) -> tuple[str | None, str | None, lis
     fields.require(record, "prompt", "response", "datetime_utc")
     name, time = fields.label(record, "id"), parse_timestamp(record["datetime_utc"])
     prompt, response = fields.string(record, "prompt"), fields.string(record, "response")
-    model, usage = (
+    model, counts = (
         fields.label(record, "resolved_model", "model"),
-        fields.usage(record, "input_tokens", "output_tokens"),
+        usage(record, "input_tokens", "output_tokens"),
     )
     turns = [
         Turn("user" if prompt else None, prompt, name, time, line=line),
-        Turn("assistant", response, name, time, model, usage, line=line),
+        Turn("assistant", response, name, time, model, counts, line=line),
     ]
     return fields.label(record, "conversation_id", "id"), fields.label(record, "conversation_name"), turns
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.keys import Distinct
 from llmhist.importers.parsing.stream import RecordStream
-from llmhist.importers.parsing.turns import Turn, conversation, pair_tree, role_of
-from llmhist.message import Record
+from llmhist.importers.parsing.trees import pair_tree
+from llmhist.importers.parsing.turns import Turn, conversation, role_of
 from llmhist.text.jsontext import Unreadable
 from llmhist.text.times import parse_timestamp
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
-from llmhist.importers.parsing.turns import Turn, conversation, pair, pair_tree, role_of
-from llmhist.message import Record
+from llmhist.importers.parsing.trees import pair_tree
+from llmhist.importers.parsing.turns import Turn, conversation, pair, role_of
+from llmhist.importers.parsing.usage import usage
 from llmhist.text.jsontext import Unreadable
 from llmhist.text.times import parse_timestamp
 
@@ -55,7 +57,7 @@ def _turn(message: Record, name: str | None) -> Turn:
         name,
         parse_timestamp(message.get("timestamp")),
         fields.label(message, "model"),
-        fields.usage(message.get("usage"), "prompt_tokens", "completion_tokens"),
+        usage(message.get("usage"), "prompt_tokens", "completion_tokens"),
         fields.label(message, "parentId"),
     )
 

@@ -1,14 +1,16 @@
 """Zip archives and zstd files, read as streams, and measured before any of their content is parsed."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from llmhist.errors import ReadError
 from llmhist.importers.files.streams import CHUNK, MAGIC_BYTES, container_of, peek, spooled, translating, until_fault
-from llmhist.importers.places import chat_files
+
+Choose = Callable[[Iterable[str]], list[str]]
+"""Picks the names of the members to read."""
 
 MAX_UNPACKED_BYTES = 16 << 30
 MAX_NESTING = 4
@@ -18,10 +20,10 @@ _LEAST_MEMBER_BYTES = 1 << 16
 _ZSTD_BITE = 1 << 10
 
 
-def members(path: str, file: IO[bytes]) -> Iterator[tuple[str, Iterator[bytes]]]:
-    """Yield the path and content of each member that may hold chats."""
+def members(path: str, file: IO[bytes], choose: Choose) -> Iterator[tuple[str, Iterator[bytes]]]:
+    """Yield the path and content of each chosen member."""
     archive = _open(path, file)
-    wanted = set(chat_files(info.filename for info in archive.infolist()))
+    wanted = set(choose(info.filename for info in archive.infolist()))
     for info in archive.infolist():
         if info.filename in wanted:
             name = f"{path}/{info.filename}"
@@ -45,15 +47,15 @@ def decompressed(path: str, file: IO[bytes]) -> Iterator[bytes]:
         raise ReadError(path, "the zstd data is cut short")
 
 
-def check_limits(path: str, kind: str, file: IO[bytes]) -> None:
+def check_limits(path: str, kind: str, file: IO[bytes], choose: Choose) -> None:
     total = 0
-    for size in _sizes(path, kind, file, 1):
+    for size in _sizes(path, kind, file, choose, 1):
         total += size
         if total > MAX_UNPACKED_BYTES:
             raise ReadError(path, "past the limit of 16 GiB for an unpacked archive")
 
 
-def _sizes(path: str, kind: str, file: IO[bytes], depth: int) -> Iterator[int]:
+def _sizes(path: str, kind: str, file: IO[bytes], choose: Choose, depth: int) -> Iterator[int]:
     """Yield the unpacked sizes. A zip's headers can't hide any, since reading stops at the size that they give."""
     if depth > MAX_NESTING:
         raise ReadError(path, f"archives nested past the limit of {MAX_NESTING} levels")
@@ -65,11 +67,11 @@ def _sizes(path: str, kind: str, file: IO[bytes], depth: int) -> Iterator[int]:
         except ReadError:
             return  # Here and below, reading meets the same damage and reports it.
         yield from (max(info.file_size, _LEAST_MEMBER_BYTES) for info in infos)
-    for name, chunks in members(path, file) if kind == "zip" else [(path, decompressed(path, file))]:
+    for name, chunks in members(path, file, choose) if kind == "zip" else [(path, decompressed(path, file))]:
         head, chunks = peek(until_fault(chunks, lambda error: None), MAGIC_BYTES)
         if (inner_kind := container_of(head)) in ("zip", "zstd"):
             with spooled(chunks, name) as inner:
-                yield from _sizes(name, inner_kind, inner, depth + 1)
+                yield from _sizes(name, inner_kind, inner, choose, depth + 1)
 
 
 def _zstd_sizes(path: str, file: IO[bytes]) -> Iterator[int]:

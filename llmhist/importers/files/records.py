@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import IO, Any
 
 from llmhist.errors import ReadError
+from llmhist.fields import Record
 from llmhist.importers.files import document
 from llmhist.importers.files.streams import as_file, peek
 from llmhist.importers.parsing.stream import Options, RecordStream
-from llmhist.message import Record
 from llmhist.text import jsontext
 from llmhist.text.jsontext import Unreadable
 

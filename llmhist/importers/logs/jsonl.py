@@ -5,11 +5,12 @@ from datetime import datetime
 from functools import partial
 from itertools import chain, groupby
 
+from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation, Entry
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.keys import Distinct, digest
 from llmhist.importers.parsing.stream import RecordStream
-from llmhist.message import Record
+from llmhist.importers.parsing.usage import usage
 from llmhist.text.jsontext import Unreadable
 from llmhist.text.times import parse_timestamp
 
@@ -51,7 +52,7 @@ def _entry(stream: RecordStream, headers: list[Record], distinct: Distinct, reco
         response,
         parse_timestamp(record["timestamp"]) if "timestamp" in record else None,
         model if type(model) is str else None,
-        fields.usage(record["usage"], "input_tokens", "output_tokens") if "usage" in record else None,
+        usage(record["usage"], "input_tokens", "output_tokens") if "usage" in record else None,
         type(origin) is dict and bool(origin.get("branch")),
         stream.line,
         record,

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation, Entry
 from llmhist.importers.parsing import dialogue, fields
 from llmhist.importers.parsing.keys import Distinct
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import Turn, conversation, pair
-from llmhist.message import Record, status_of
+from llmhist.message import status_of
 from llmhist.text.jsontext import Unreadable
 from llmhist.text.times import parse_timestamp
 

@@ -6,7 +6,7 @@ as a model's name, are lenient. No cause quotes a value.
 
 from typing import Any
 
-from llmhist.message import Record
+from llmhist.fields import Record
 from llmhist.text.jsontext import Unreadable
 
 _TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", "audio_transcription", None)
@@ -44,8 +44,11 @@ def blocks(record: Record, key: str) -> list[Record]:
 
 def texts(record: Record, key: str) -> list[str]:
     """The words in some content, without its images, thoughts and tool calls."""
-    worded = (block for block in blocks(record, key) if block.get("type") in _TEXT_BLOCKS and not block.get("thought"))
-    return [text for block in worded if (text := string(block, "text"))]
+    return [text for block in blocks(record, key) if (text := words(block))]
+
+
+def words(block: Record) -> str:
+    return string(block, "text") if block.get("type") in _TEXT_BLOCKS and not block.get("thought") else ""
 
 
 def without(text: str, opening: str, closing: str) -> str:
@@ -63,13 +66,6 @@ def label(record: Record, *keys: str) -> str | None:
         if type(value := record.get(key)) in (str, int) and value != "":
             return str(value)
     return None
-
-
-def usage(counts: object, input_key: str, output_key: str) -> dict[str, int] | None:
-    if not isinstance(counts, dict):
-        return None
-    found = {"input_tokens": counts.get(input_key), "output_tokens": counts.get(output_key)}
-    return {name: count for name, count in found.items() if type(count) is int} or None
 
 
 def _typed(record: Record, key: str, empty: object, kind: str) -> Any:

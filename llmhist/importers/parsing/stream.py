@@ -1,18 +1,37 @@
 """What a format's reader is given: the records of one file, and the way to report on them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, NamedTuple, TypeVar
 
 from llmhist.errors import OnError, ReadError
-from llmhist.message import Record
+from llmhist.fields import Record
+from llmhist.importers.parsing.keys import digest
 from llmhist.text.jsontext import Unreadable
 
 T = TypeVar("T")
 
 
+NO_CHATS = "no chats in a known format"
+REMEDY = "give a chat export, a transcript, or JSON lines with the keys `prompt` and `response`"
+
+
 class UnknownFormat(ReadError):
     """A file holds no chats in a known format."""
+
+
+@dataclass(slots=True)
+class Bookmark:
+    """What a refresh has read of a file, so that the next can leave that out. It holds no message text."""
+
+    before: dict[str, str] = field(default_factory=dict)
+    after: dict[str, str] = field(default_factory=dict)
+
+    def changed(self, conversation: str, version: object) -> bool:
+        """Whether a conversation must be read, given something cheap that changes with it, such as a time."""
+        self.after[conversation] = digest(str(version))
+        return self.before.get(conversation) != self.after[conversation]
 
 
 class Options(NamedTuple):
@@ -22,6 +41,7 @@ class Options(NamedTuple):
     keys: bool
     on_error: OnError
     on_skip: Callable[[str], None]
+    bookmark: Bookmark
 
 
 @dataclass(slots=True)
@@ -35,6 +55,8 @@ class RecordStream:
     """If so, what doesn't parse is damage. Otherwise it may be a file of some other kind."""
     number: int = 0
     """That of the record being parsed."""
+    file: Path | None = None
+    """Where it lies on disk, for finding the files beside it. None in a pipe or an archive."""
 
     @property
     def line(self) -> int | None:
@@ -61,3 +83,12 @@ class RecordStream:
     def error(self, cause: object) -> ReadError:
         """An error that names the record being parsed."""
         return ReadError(self.path, str(cause) if self.has_lines else f"record {self.number}: {cause}", self.line)
+
+
+class TextFile(NamedTuple):
+    """What the reader of a format that isn't JSON is given."""
+
+    path: str
+    options: Options
+    text: IO[str]
+    file: Path | None

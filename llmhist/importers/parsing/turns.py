@@ -1,16 +1,17 @@
-"""From what each side said, turn by turn, to conversations of prompts paired with responses."""
+"""From what each side said, turn by turn, to conversations of prompts paired with responses.
 
-from collections import defaultdict
+Keys must stay as llmhist 1.0 made them, or an import would double what is stored. So a turn that holds only calls
+never starts a message, and a format says where it now reads a turn otherwise: see `Turn.former`.
+"""
+
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from heapq import heappop, heappush
-from math import inf
 from typing import Literal
 
-from llmhist.importers.conversation import Conversation, Entry
+from llmhist.importers.conversation import Call, Conversation, Entry, FormerGrouping
 from llmhist.importers.parsing.keys import Distinct, digest
-from llmhist.text.jsontext import MAX_MESSAGE_BYTES, Unreadable
+from llmhist.importers.parsing.usage import Usage, total
 
 Role = Literal["user", "assistant"]
 
@@ -23,18 +24,77 @@ class Turn:
     id: str | None = None
     time: datetime | None = None
     model: str | None = None
-    usage: dict[str, int] | None = None
+    usage: Usage | None = None
     parent: str | None = None
     line: int | None = None
+    calls: list[Call] = field(default_factory=list)
+    """An answer's calls, each with `at` counted in `text`."""
+    status: str | None = None
+    ending: str | None = None
+    """These two are as in `Entry`. A message has those of its last answer."""
+    former: str | None = None
+    """The text as llmhist 1.0 read it, if that differs. Empty for an answer that it left out."""
+    missed: bool = False
+    """A prompt that llmhist 1.0 left out. Not for trees."""
+    injected: bool = False
+    """A program's notice that llmhist 1.0 took for a prompt. Not for trees."""
+
+    @property
+    def former_text(self) -> str:
+        return self.text if self.former is None else self.former
 
     @property
     def key(self) -> str:
-        return self.id or digest(self.text)
+        return self.id or digest(self.former_text)
 
     @property
     def counts(self) -> bool:
-        """A prompt with no words, such as an image, still starts a message. An empty answer adds nothing."""
-        return self.role == "user" or (self.role == "assistant" and bool(self.text.strip()))
+        """Whether keys depend on it: any prompt, even an image with no words, and an answer that has words."""
+        return self.role == "user" or (self.role == "assistant" and bool(self.former_text.strip()))
+
+    @property
+    def adds(self) -> bool:
+        """Whether it is an answer with anything to add to its message."""
+        return self.role == "assistant" and bool(
+            self.text.strip() or self.former or self.calls or self.usage or self.status or self.ending
+        )
+
+
+@dataclass(slots=True)
+class Draft:
+    """A message while its turns are gathered."""
+
+    key: str
+    first: Turn
+    """The prompt, or an answer that has none before it."""
+    answers: list[Turn] = field(default_factory=list)
+    branch: bool = False
+
+    def entry(self) -> Entry:
+        first, newest_first = self.first, self.answers[::-1]
+        entry = Entry(
+            self.key,
+            first.text if first.role == "user" and not first.injected else "",
+            "\n\n".join(answer.text for answer in self.answers if answer.text.strip()),
+            next((answer.time for answer in newest_first if answer.time), first.time),
+            next((answer.model for answer in newest_first if answer.model), None),
+            total(answer.usage for answer in self.answers),
+            self.branch,
+            first.line,
+        )
+        end = 0
+        for answer in self.answers:
+            start, size = end, len(answer.text) if answer.text.strip() else 0
+            if size:
+                start += 2 * bool(end)
+                end = start + size
+                entry.response_lines += [(start, answer.line)] if answer.line else []
+            entry.calls += (replace(call, at=start + min(call.at, size)) for call in answer.calls)
+            entry.status, entry.ending = answer.status, answer.ending
+        if first.injected or any(turn.former is not None for turn in (first, *self.answers)):
+            response = "\n\n".join(answer.former_text for answer in self.answers if answer.counts)
+            entry.former = first.former_text if first.role == "user" else "", response
+        return entry
 
 
 def role_of(name: object, user: str = "user", assistant: str = "assistant") -> Role | None:
@@ -42,119 +102,92 @@ def role_of(name: object, user: str = "user", assistant: str = "assistant") -> R
 
 
 def conversation(
-    source: str, id: str | None, entries: list[Entry], started: datetime | None, title: str | None
+    source: str,
+    id: str | None,
+    entries: list[Entry],
+    started: datetime | None,
+    title: str | None,
+    *,
+    project: str | None = None,
+    git_branch: str | None = None,
+    parent: str | None = None,
 ) -> Conversation:
     """A conversation that is named by its beginning if it has no id."""
-    id = id or digest(started, [(entry.key, entry.prompt) for entry in entries[:1]])
-    return Conversation(source, id, entries, started, title if title and title.strip() else None)
+    id = id or digest(started, [(entry.key, (entry.former or [entry.prompt])[0]) for entry in entries[:1]])
+    title = title if title and title.strip() else None
+    return Conversation(source, id, entries, started, title, None, project or None, git_branch or None, parent or None)
 
 
 def pair(turns: Iterable[Turn]) -> list[Entry]:
     """Give each prompt all the answers up to the next one."""
-    drafts: list[_Draft] = []
+    runs: list[list[Draft]] = []
+    for draft in _drafts(turns):
+        if not runs or not (draft.first.missed or draft.first.injected):
+            runs.append([])
+        runs[-1].append(draft)
+    return [entry for run in runs for entry in _entries_of_run(run)]
+
+
+def entries_of(drafts: Iterable[Draft]) -> list[Entry]:
+    """The entries that hold anything."""
+    entries = (draft.entry() for draft in drafts)
+    return [entry for entry in entries if entry.prompt.strip() or entry.response or entry.calls or entry.status]
+
+
+def _drafts(turns: Iterable[Turn]) -> list[Draft]:
+    """A draft for each prompt, missed or injected ones too, and one for the answers before the first."""
+    drafts: list[Draft] = []
     for turn in turns:
-        if turn.counts:
-            if turn.role == "user" or not drafts:
-                drafts.append(_Draft(turn.key, turn))
-            drafts[-1].add(turn)
-    return _entries(drafts)
-
-
-def pair_tree(nodes: dict[str, Turn], current: str | None) -> list[Entry]:
-    """Pair the turns of a tree. What is off the path to `current`, or else to the newest turn, is a branch.
-
-    The oldest answer continues its prompt's message, and each later sibling starts another. Which of them is current
-    plays no part in that, so keys outlive a regeneration and a switch between branches.
-    """
-    drafts: list[_Draft] = []
-    places: dict[str, tuple[_Draft, int]] = {}  # Each turn's draft, and how many answers that had then.
-    above: dict[str, str | None] = {}
-    copied = 0
-    for name, anchor in _oldest_first(nodes):
-        turn, above[name] = nodes[name], anchor
-        if not turn.counts:
-            continue
-        if turn.role == "user" or anchor is None:
-            drafts.append(draft := _Draft(turn.key, turn))
-        else:
-            draft, size = places[anchor]
-            if size < len(draft.answers):
-                drafts.append(draft := _Draft(f"{draft.first.key}/{turn.key}", draft.first, draft.answers[:size]))
-                copied += sum(len(answer.text) + 64 for answer in draft.answers)
-                if copied > MAX_MESSAGE_BYTES:
-                    raise Unreadable("its branches repeat text past the limit of 64 MiB")
-        draft.add(turn)
-        places[name] = draft, len(draft.answers)
-    _mark_branches(drafts, places, above, current if current in nodes else next(reversed(places), None))
-    return _entries(drafts)
-
-
-@dataclass(slots=True)
-class _Draft:
-    key: str
-    first: Turn
-    """The prompt, or an answer that has none before it."""
-    answers: list[Turn] = field(default_factory=list)
-    branch: bool = False
-
-    def add(self, turn: Turn) -> None:
-        if turn.role == "assistant":
-            self.answers.append(turn)
-
-    def entry(self, key: str) -> Entry:
-        newest_first = self.answers[::-1]
-        usage: dict[str, int] = {}
-        for answer in self.answers:
-            usage |= {name: usage.get(name, 0) + count for name, count in (answer.usage or {}).items()}
-        return Entry(
-            key,
-            self.first.text if self.first.role == "user" else "",
-            "\n\n".join(answer.text for answer in self.answers),
-            next((answer.time for answer in newest_first if answer.time), self.first.time),
-            next((answer.model for answer in newest_first if answer.model), None),
-            usage or None,
-            self.branch,
-            self.first.line,
-        )
-
-
-def _entries(drafts: list[_Draft]) -> list[Entry]:
+        if turn.role == "user" or (turn.adds and not drafts):
+            drafts.append(Draft("", turn))
+        if turn.adds:
+            drafts[-1].answers.append(turn)
     distinct = Distinct()
-    entries = (draft.entry(distinct(draft.key)) for draft in drafts)
-    return [entry for entry in entries if entry.prompt.strip() or entry.response]
-
-
-def _oldest_first(nodes: dict[str, Turn]) -> Iterator[tuple[str, str | None]]:
-    """Yield each node once, after its parent, with its nearest ancestor that counts."""
-    below: dict[str | None, list[str]] = defaultdict(list)
-    ranks = {}
-    for position, (name, turn) in enumerate(nodes.items()):
-        below[turn.parent if turn.parent in nodes else None].append(name)
-        ranks[name] = -inf if not turn.counts else turn.time.timestamp() if turn.time else inf, position
-    ready: list[tuple[tuple[float, int], str, str | None]] = []
-
-    def offer(names: Iterable[str], anchor: str | None) -> None:
-        for name in names:
-            if name in ranks:
-                heappush(ready, (ranks.pop(name), name, anchor))
-
-    # No root leads to the nodes of a cycle, so what is left over is taken as a root too.
-    for roots in [below[None], *([name] for name in nodes)]:
-        offer(roots, None)
-        while ready:
-            _, name, anchor = heappop(ready)
-            yield name, anchor
-            offer(below[name], name if nodes[name].counts else anchor)
-
-
-def _mark_branches(
-    drafts: list[_Draft], places: dict[str, tuple[_Draft, int]], above: dict[str, str | None], name: str | None
-) -> None:
+    opening = _opening_answer(drafts)
     for draft in drafts:
-        draft.branch = True
-    settled: Turn | None = None
-    while name is not None:
-        # Regenerated answers may share their first turns, so the one furthest down decides for its prompt.
-        if name in places and (draft := places[name][0]).first is not settled:
-            draft.branch, settled = False, draft.first
-        name = above[name]
+        if draft.first.role == "assistant":
+            draft.key = distinct(opening.key) if opening else "opening"
+        else:
+            draft.key = distinct(f"missed {draft.first.key}" if draft.first.missed else draft.first.key)
+    return drafts
+
+
+def _opening_answer(drafts: list[Draft]) -> Turn | None:
+    """The answer that llmhist 1.0 began with, if no prompt that it read came first."""
+    for draft in drafts:
+        if draft.first.role == "user" and not draft.first.missed:
+            break
+        if answer := next((answer for answer in draft.answers if answer.counts), None):
+            return answer
+    return None
+
+
+def _entries_of_run(run: list[Draft]) -> list[Entry]:
+    """A run is a message that 1.0 also began there, with those that follow it up to the next such one."""
+    if len(run) == 1 and not run[0].first.missed:
+        return entries_of(run)
+    entries = entries_of(_joined(run, [not draft.first.injected for draft in run]))
+    former = list(_joined(run, [not draft.first.missed for draft in run]))
+    if run[0].first.missed:
+        opening = _opening_answer(run)
+        former[0].key, former[0].first = opening.key if opening else "opening", Turn("assistant")
+    grouping = FormerGrouping([entry.key for entry in entries], [draft.entry() for draft in former], [])
+    holder = former[0].key
+    for draft in run:
+        if draft.first.missed:
+            grouping.missed += ((holder, entry) for entry in entries_of([Draft(f"late {draft.key}", draft.first)]))
+        else:
+            holder = draft.key
+    for entry in entries:
+        entry.former_grouping = grouping
+    return entries
+
+
+def _joined(run: list[Draft], starts: list[bool]) -> Iterator[Draft]:
+    """Join each draft that starts no message to the one before it."""
+    joined: list[Draft] = []
+    for draft, is_start in zip(run, starts, strict=True):
+        if is_start or not joined:
+            joined.append(Draft(draft.key, draft.first))
+        joined[-1].answers += draft.answers
+    return iter(joined)

@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 
-from llmhist.message import Record, fields_of
+from llmhist.fields import Record
+from llmhist.message import fields_of
 from llmhist.text.spans import MASK
 
 _SIDES = fields_of("both")

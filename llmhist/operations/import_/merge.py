@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from llmhist.errors import OnError
-from llmhist.message import Record
+from llmhist.fields import Record
 from llmhist.operations.import_.masks import Masks, is_masked_form
 from llmhist.operations.import_.seen import Stamp, stamp_of
 from llmhist.store.records import Header

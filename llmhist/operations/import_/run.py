@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from llmhist import importers
 from llmhist.config import Config
-from llmhist.errors import InputError, NotFoundError, OnError, ReadError
-from llmhist.importers import Conversation, Entry
-from llmhist.message import Record
+from llmhist.errors import NotFoundError, OnError, ReadError
+from llmhist.fields import Record
+from llmhist.importers import places, reader
+from llmhist.importers.conversation import Conversation, Entry
+from llmhist.importers.parsing.stream import UnknownFormat
 from llmhist.operations.import_.merge import ADDED, UNCHANGED, UPDATED, Merger, digest
 from llmhist.operations.import_.seen import Seen, SeenFiles, Stamp, fingerprint_of, stamp_of
 from llmhist.reading import locate
 from llmhist.reading.locate import STDIN, SessionFile
-from llmhist.reading.messages import entry_fields
+from llmhist.reading.messages import entry_fields, header_fields
 from llmhist.store.writer import origin_key
 from llmhist.text.times import format_timestamp, time_key
 
@@ -56,8 +57,7 @@ class Import:
         on_error: OnError,
         on_progress: Callable[[int, int], None],
     ) -> None:
-        if format is not None and format not in importers.FORMATS:
-            raise InputError(f"`{format}` is not a format; choose from {', '.join(importers.FORMATS)}")
+        reader.check_format(format)
         self._config = config
         self._format = format
         self._target = target
@@ -90,12 +90,12 @@ class Import:
         return ImportSummary(counts[0], counts[1], counts[2], dict(self._outcomes), list(self._changed))
 
     def _files(self, paths: Sequence[str]) -> Iterator[_File]:
-        if not paths and not (local := importers.local_histories()):
+        if not paths and not (local := places.local_histories()):
             raise NotFoundError("found no history of Claude Code, Codex, Gemini CLI or llm; give the path of an export")
         for path in paths or local:
             is_local_folder = not paths and os.path.isdir(path)
             found = (
-                importers.files_in(path, self._report)
+                places.files_in(path, self._report)
                 if is_local_folder
                 else (session.path for session in locate.at_paths(self._config, [path], self._report))
             )
@@ -122,7 +122,7 @@ class Import:
     def _into_their_own(self, conversations: Iterator[Conversation]) -> None:
         for conversation in conversations:
             session = locate.resolve(self._config, _session_name(conversation))
-            facts = {name: value for name in ("title", "system") if (value := getattr(conversation, name))}
+            facts = header_fields(conversation) | _provenance(conversation)
             try:
                 self._merge(session, (_record(conversation, entry) for entry in self._entries(conversation)), facts)
             except ReadError as error:
@@ -159,11 +159,11 @@ class Import:
             self._outcomes[reason] += 1
 
         try:
-            yield from importers.read(
+            yield from reader.read(
                 file.path, format=self._format, on_error=self._report, on_skip=skip, on_progress=self._advance
             )
         except ReadError as error:
-            if file.named or not isinstance(error, importers.UnknownFormat):
+            if file.named or not isinstance(error, UnknownFormat):
                 self._report(error)
             else:
                 self._failures += 1
@@ -187,6 +187,11 @@ def _session_name(conversation: Conversation) -> str:
     return f"{conversation.source}-{day}-{digest(conversation.source, conversation.id)[:10]}"
 
 
+def _provenance(conversation: Conversation) -> Record:
+    parent = {"parent": digest(conversation.source, conversation.parent)[:10]} if conversation.parent else {}
+    return {"source": conversation.source, "conversation": conversation.id} | parent
+
+
 def _record(conversation: Conversation, entry: Entry) -> Record:
     """A line of a log or of our own export keeps all its keys, and its origin if an import gave it one."""
     record = entry_fields(conversation, entry)
@@ -196,3 +201,20 @@ def _record(conversation: Conversation, entry: Entry) -> Record:
     own = {name: value for name, value in entry.record.items() if name not in ("id", "session", "matches")}
     origin = own["origin"] if _OUR_KEY.fullmatch(origin_key(own) or "") else record["origin"]
     return record | own | {"timestamp": format_timestamp(entry.timestamp), "origin": origin}
+
+
+def import_chats(
+    config: Config,
+    paths: Sequence[str],
+    *,
+    format: str | None,
+    target: SessionFile | None,
+    dry_run: bool,
+    tool_output: bool | None,
+    follow: bool | None,
+    on_error: OnError,
+    on_progress: Callable[[int, int], None],
+) -> ImportSummary:
+    return Import(
+        config, format=format, target=target, dry_run=dry_run, on_error=on_error, on_progress=on_progress
+    ).run(paths)

@@ -12,13 +12,14 @@ from datetime import UTC, datetime
 from llmhist import providers
 from llmhist.config import Config
 from llmhist.errors import InputError, LlmhistError, OnError
-from llmhist.message import Message, Record
+from llmhist.fields import Record
+from llmhist.message import Message
 from llmhist.providers import ContextTooLong, Model, Reply, Request
 from llmhist.reading.locate import DEFAULT, SessionFile
 from llmhist.reading.messages import read_messages
 from llmhist.reading.opening import header_text
 from llmhist.store import records
-from llmhist.store.state import Unsent, UnsentFile
+from llmhist.store.unsent import Unsent, UnsentFile
 from llmhist.store.writer import writing
 from llmhist.text.plural import plural
 from llmhist.text.times import format_timestamp

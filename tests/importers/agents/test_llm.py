@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from llmhist.errors import ReadError
-from llmhist.importers import UnknownFormat
+from llmhist.importers.parsing.stream import UnknownFormat
 from tests.importers.builders import array, llm_call, zipped
 from tests.importers.reading import read_all
 
@@ -49,7 +49,7 @@ def test_both_generations_are_merged_and_the_source_is_left_as_it_was(tmp_path, 
     before = contents(folder)
     result = read_all(folder / "logs.db")
     assert (result.pairs, [conversation.title for conversation in result.conversations]) == (PAIRS, ["First"])
-    assert (result.entries[1].model, result.entries[1].usage) == ("m-1", {"input_tokens": 4})
+    assert (result.entries[1].model, result.entries[1].usage) == ("m-1", {"input_tokens": 3 + 4})
     assert contents(folder) == before
 
 
@@ -70,7 +70,7 @@ def test_a_database_in_an_archive_is_read(tmp_path, load):
 
 def test_another_database_is_an_unknown_format_even_with_an_endless_view(tmp_path):
     endless = "create view responses as with recursive n(id) as (select 1 union all select id from n) select * from n"
-    with database(tmp_path, endless), pytest.raises(UnknownFormat, match="llm"):
+    with database(tmp_path, endless), pytest.raises(UnknownFormat, match="not that of a known tool"):
         read_all(tmp_path / "logs.db")
 
 

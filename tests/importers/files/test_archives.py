@@ -9,8 +9,8 @@ import pytest
 from zstandard import compress
 
 from llmhist.errors import ReadError
-from llmhist.importers import UnknownFormat
 from llmhist.importers.files import archives
+from llmhist.importers.parsing.stream import UnknownFormat
 from tests.importers.builders import array, chatgpt_pair, lines, zipped
 from tests.importers.reading import read_all
 
@@ -36,7 +36,7 @@ def test_a_file_or_a_fifo_is_unpacked_and_its_progress_adds_up(tmp_path, load, p
 
 @pytest.mark.parametrize("path", ["-", "/dev/stdin"])
 def test_a_zip_can_come_from_stdin(path):
-    code = f"from llmhist.importers import read; print(*(each.id for each in read({path!r}, on_error=print)))"
+    code = f"from llmhist.importers.reader import read; print(*(each.id for each in read({path!r}, on_error=print)))"
     assert subprocess.check_output([sys.executable, "-c", code], input=PACKINGS["zip"]) == b"c1\n"
 
 

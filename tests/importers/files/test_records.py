@@ -6,10 +6,11 @@ import tracemalloc
 
 import pytest
 
-from llmhist import importers
 from llmhist.errors import InputError, LlmhistError, ReadError
-from llmhist.importers import FORMATS, UnknownFormat
+from llmhist.importers import reader
 from llmhist.importers.files import document
+from llmhist.importers.parsing.stream import UnknownFormat
+from llmhist.importers.registry import NAMES as FORMATS
 from llmhist.text import jsontext
 from tests.importers.builders import array, chatgpt_pair, lines, one_message, zipped
 from tests.importers.reading import read_all
@@ -135,7 +136,7 @@ def test_a_missing_file_and_an_unknown_format_name_are_our_own_errors(tmp_path):
 def test_memory_follows_a_conversation_and_not_the_file(tmp_path, pack, shape):
     (tmp_path / "big").write_bytes(pack(shape % array(*[chatgpt_pair(response="word " * 10_000)] * 400)))
     tracemalloc.start()
-    count = sum(1 for _ in importers.read(str(tmp_path / "big"), on_error=pytest.fail))
+    count = sum(1 for _ in reader.read(str(tmp_path / "big"), on_error=pytest.fail))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 400
@@ -143,7 +144,9 @@ def test_memory_follows_a_conversation_and_not_the_file(tmp_path, pack, shape):
 
 
 def test_importing_the_package_loads_no_heavy_library():
-    code = "import sys, llmhist.importers; print({'ijson', 'sqlite3', 'zstandard', 'zipfile'} & set(sys.modules))"
+    code = (
+        "import sys, llmhist.importers.reader; print({'ijson', 'sqlite3', 'zstandard', 'zipfile'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -1,0 +1,1 @@
+"""The chats of editors and of their extensions."""

@@ -1,0 +1,134 @@
+"""Tool calls in one form for every source: their kind, their input as text, their paths, and their results."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from llmhist.importers.conversation import Call
+from llmhist.importers.parsing.stream import RecordStream
+from llmhist.text import jsontext
+
+# Names are compared in lower case, with only their letters.
+_NAMES = {
+    "shell": """bash shell sh powershell terminal exec execute command execcommand executecommand commandexecution
+        runshellcommand shellcommand localshell localshellcall containerexec runterminalcmd runterminalcommand
+        runterminalcommandv runinterminal runcommand runcommands bashtool developershell""",
+    "read": "read readfile readfilev readfiles readmanyfiles view viewfile viewimage notebookread openfile",
+    "edit": """edit multiedit write notebookedit applypatch patch replace writefile editfile editfilev createfile create
+        deletefile delete strreplace searchreplace writetofile replaceinfile applydiff insertcontent searchandreplace
+        replacestringinfile multireplacestringinfile inserteditintofile editnotebookfile filechange editor texteditor
+        strreplaceeditor strreplacebasededittool developertexteditor editexistingfile createnewfile
+        singlefindandreplace editedexistingfile newfilecreated applieddiff undoedit movepath""",
+    "search": """grep glob ls list rg find listdir listdirv listdirectory listfiles searchfiles searchfilecontent
+        grepsearch filesearch globsearch globfilesearch codebasesearch searchcodebase semanticsearch ripgreprawsearch
+        findpath finder listcodedefinitionnames listfilestoplevel listfilesrecursive filesearchcall""",
+    "web": """web webrun websearch webfetch fetch browser googlewebsearch websearchcall fetchwebpage fetchurl
+        fetchurlcontent fetchwebcontent readwebpage searchweb browseraction""",
+    "agent": "task taskv agent subagent spawnagent runsubagent newtask delegatetoagent invokeagent oracle",
+}
+_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_COMMAND_KEYS = ("command", "cmd", "commands", "script")
+_PATH_KEYS = (
+    *("file_path", "filePath", "filepath", "path", "paths", "file_paths", "absolute_path", "notebook_path"),
+    *("target_file", "targetFile", "relativeWorkspacePath", "file", "filename"),
+)
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
+_SHELLS = re.compile(r"(.*[/\\])?((ba|z|da)?sh|pwsh|powershell)(\.exe)?")
+UNKNOWN_TOOL = "unknown"
+
+
+@cache
+def kind_of(name: str) -> str:
+    return _KINDS.get(re.sub("[^a-z]", "", name.lower()), "other")
+
+
+def call(name: str | None, arguments: object, *, kind: str | None = None) -> Call:
+    """A call from its arguments: an object, JSON in a string, or plain text."""
+    name = name or UNKNOWN_TOOL
+    kind, arguments = kind or kind_of(name), decoded(arguments)
+    command = _command(arguments) if kind == "shell" else None
+    input = as_text(arguments) if command is None else command
+    return Call(name, kind, input, paths=_paths(arguments, input) if kind in ("read", "edit") else [])
+
+
+def decoded(value: object) -> object:
+    """What a string holds if that is a JSON object or array; otherwise the value itself."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(jsontext.Unreadable):
+            return jsontext.decode(value.encode())
+    return value
+
+
+def as_text(value: object) -> str:
+    """A JSON value as a person would search for it: `key: value` lines, with strings verbatim."""
+    return value if isinstance(value, str) else "" if value is None else "\n".join(_lines("", value))
+
+
+class Calls:
+    """Pairs the results of one conversation with its calls: by id, or in order where there are no ids."""
+
+    def __init__(self, stream: RecordStream | None = None) -> None:
+        self._stream = stream
+        self._by_id: dict[str | None, list[Call]] = {}
+
+    def start(self, id: str | None, call: Call) -> Call:
+        call.line = self._stream.line if self._stream else None
+        waiting = self._by_id.setdefault(id, [])
+        # An id may be used again, as `call_1` is. Then its result belongs to the newer call.
+        waiting[:] = [*waiting, call] if id is None and waiting and waiting[0].output is None else [call]
+        return call
+
+    def get(self, id: str | None) -> Call | None:
+        """The call that a result with this id belongs to."""
+        waiting = self._by_id.get(id, [])
+        while len(waiting) > 1 and waiting[0].output is not None:
+            del waiting[0]
+        return waiting[0] if waiting else None
+
+    def finish(
+        self, id: str | None, output: str, *, error: bool = False, denied: bool = False, name: str | None = None
+    ) -> list[Call]:
+        """Give a call its result. A result with no call is returned as a call with no input, to be put in a turn."""
+        found = self.get(id)
+        finished = found or self.start(id, call(name, None))
+        if finished.output in (None, "", output):
+            finished.output, finished.output_line = output, self._stream.line if self._stream else None
+        elif output:
+            finished.output = f"{finished.output}\n{output}"
+        finished.error, finished.denied = finished.error or error, finished.denied or denied
+        return [] if found else [finished]
+
+
+def _command(arguments: object) -> str | None:
+    if not isinstance(arguments, dict):
+        return None
+    key = next((key for key in _COMMAND_KEYS if arguments.get(key)), "")
+    command = arguments.get(key)
+    if not isinstance(command, list) or not all(isinstance(word, str) for word in command):
+        return command if isinstance(command, str) else None
+    if key == "commands":
+        return "\n".join(command)
+    is_wrapped = len(command) == 3 and _SHELLS.fullmatch(command[0]) and command[1] in ("-c", "-lc", "-Command")
+    return str(command[2]) if is_wrapped else shlex.join(command)
+
+
+def _paths(arguments: object, input: str) -> list[str]:
+    paths: list[object] = []
+    for value in map(arguments.get, _PATH_KEYS) if isinstance(arguments, dict) else ():
+        paths += value if isinstance(value, list) else [value]
+    named = [path for path in paths if path and isinstance(path, str)]
+    return list(dict.fromkeys(named or _PATCHED_FILE.findall(input)))
+
+
+def _lines(key: str, value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for inner, item in value.items():
+            yield from _lines(f"{key}.{inner}" if key else inner, item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _lines(key, item)
+    else:
+        text = value if isinstance(value, str) else jsontext.encode(value).decode()
+        yield f"{key}: {text}" if key else text

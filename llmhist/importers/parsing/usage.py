@@ -1,0 +1,33 @@
+"""Token counts, from each source's keys to ours: `input_tokens` includes `cached_tokens`, and the unknown is absent."""
+
+from collections.abc import Iterable
+
+Usage = dict[str, int]
+
+
+def usage(counts: object, input: str, output: str, cached: str = "") -> Usage | None:
+    """Read counts by their keys. Dots lead into objects, and `+` adds keys up.
+
+    So where a source counts cached tokens apart, give `input="input+cache.read+cache.write"`, `cached="cache.read"`.
+    """
+    if not isinstance(counts, dict):
+        return None
+    found = {}
+    for name, keys in (("input_tokens", input), ("output_tokens", output), ("cached_tokens", cached)):
+        if known := [count for key in keys.split("+") if type(count := _at(counts, key)) is int and count >= 0]:
+            found[name] = sum(known)
+    return found or None
+
+
+def total(usages: Iterable[Usage | None]) -> Usage | None:
+    summed: Usage = {}
+    for each in filter(None, usages):
+        for name, count in each.items():
+            summed[name] = summed.get(name, 0) + count
+    return summed or None
+
+
+def _at(value: object, key: str) -> object:
+    for part in key.split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,40 @@
+"""What the registry says about a format."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    name: str
+    """For `--from` and `--source`, and part of each session's name, so it can never change."""
+    title: str
+    """The tool's name, as people write it."""
+    json: str | None = None
+    """The module, under `llmhist.importers`, that has `recognises(record)` and `read(RecordStream)`.
+
+    If `recognises` knows only a file's first record, the module may also have `continues(record)`. A later record that
+    fails both is an error if another format recognises it.
+    """
+    sqlite: str | None = None
+    """The module that has `recognises(Database)` and `read(Database)`."""
+    text: str | None = None
+    """The module that has `recognises(head: str)` and `read(TextFile)`, for a file that isn't JSON."""
+    only_at: tuple[str, ...] = ()
+    """Globs for a path with forward slashes. If there are any, a JSON file elsewhere is not tried for this format."""
+    folders: Callable[[], Iterable[Path]] = tuple
+    """The folders and files on this machine that hold its chats. They need not exist."""
+    project_files: tuple[str, ...] = ()
+    """Its files that lie in a project's own folder."""
+    files: tuple[str, ...] = ()
+    """Globs for the end of a path: files that hold its chats though they have none of the usual suffixes."""
+    side_files: tuple[str, ...] = ()
+    """Globs for the end of a path: files that hold no chats of their own, and are passed over in a folder."""
+    side_files_beside: tuple[str, ...] = ()
+    """If there are any, `side_files` applies only where a neighbour or a folder above has one of these names."""
+    companions: Callable[[str], Iterable[str]] = lambda path: ()
+    """For a file of chats, the other files and folders whose change means that it must be read again."""
+    resume: tuple[str, ...] = ()
+    """The command that reopens a conversation. The word `{id}` stands for its id."""
+    address: str | None = None
+    """A web chat's address, with `{id}`."""
