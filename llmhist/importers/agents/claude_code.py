@@ -1,30 +1,31 @@
 """Claude Code's transcripts, read in file order: their parent links dangle and break at each compaction."""
 
-from collections import defaultdict
+import time
 from collections.abc import Iterator
-from itertools import zip_longest
+from dataclasses import dataclass, field
+from datetime import datetime
 
 from llmhist.fields import Record
+from llmhist.importers.agents import claude_code_files as files
+from llmhist.importers.agents import claude_code_prompts as prompts
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.parsing import fields
-from llmhist.importers.parsing.stream import RecordStream
+from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.calls import Calls
+from llmhist.importers.parsing.stream import NeedsEarlierLines, RecordStream
 from llmhist.importers.parsing.turns import Turn, conversation, pair
+from llmhist.importers.parsing.usage import usage
 from llmhist.text.times import parse_timestamp
 
 NAME = "claude-code"
 
-_TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+_TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle"}
 # A transcript may start with any number of these, and may hold nothing else.
-_OPENING_TYPES = (*_TITLES, "file-history-snapshot", "queue-operation", "permission-mode", "last-prompt", "attachment")
-_NOT_TYPED = (
-    *("<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>"),
-    *("<task-notification>", "[Request interrupted by user"),
+_OPENING_TYPES = (
+    *(*_TITLES, "summary", "file-history-snapshot", "queue-operation"),
+    *("permission-mode", "last-prompt", "attachment"),
 )
-_INJECTED_TAGS = ("ide_opened_file", "ide_selection", "system-reminder")
-_COMMAND_TAGS = ("<command-name>", "<command-message>", "<command-args>")
-
-Thread = tuple[str | None, str | None]
-"""A session id, and a sub-agent's id."""
+# A prompt that still waits in the queue will soon get a line of its own, unless the session has been idle so long.
+_IDLE_SECONDS = 3600
 
 
 def recognises(record: Record) -> bool:
@@ -35,105 +36,252 @@ def recognises(record: Record) -> bool:
     return "parentUuid" in record and "sessionId" in record and isinstance(message, dict) and "content" in message
 
 
+def continues(record: Record) -> bool:
+    return record.get("type") in ("progress", "system") and "parentUuid" in record and "message" not in record
+
+
 def read(stream: RecordStream) -> Iterator[Conversation]:
-    transcript = _Transcript()
-    for thread, turn in stream.each(transcript.take):
-        turn.line = stream.line
-        transcript.turns[thread].append(turn)
-    for (session, agent), turns in transcript.turns.items():
-        if agent and _is_warm_up(turns):
+    transcript = _Transcript(stream)
+    stream.feed(transcript.take)
+    transcript.finish()
+    for thread in transcript.threads.values():
+        if thread.is_warm_up:
             stream.options.on_skip("warm-up of a sub-agent")
-        else:
-            name, title = "/".join(filter(None, (session, agent))), None if agent else transcript.title
-            yield conversation(NAME, name, pair(_with_commands_rebuilt(turns)), turns[0].time, title)
-    if not transcript.turns:
+            continue
+        name, started = "/".join(filter(None, (thread.session, thread.agent))), thread.started
+        title = None if thread.agent else transcript.title
+        facts = {"project": thread.project, "git_branch": thread.git_branch, "parent": thread.parent}
+        yield conversation(NAME, name, pair(prompts.with_commands_rebuilt(thread.turns)), started, title, **facts)
+    if not transcript.threads:
         yield conversation(NAME, None, [], None, None)
 
 
-class _Transcript:
-    """A file may hold several conversations: that of each session id, and of each sub-agent, which has its parent's."""
+@dataclass(slots=True)
+class _Thread:
+    """One session, or one sub-agent, which has its parent's session id."""
 
-    def __init__(self) -> None:
-        self.turns: dict[Thread, list[Turn]] = defaultdict(list)
+    session: str | None
+    agent: str | None
+    turns: list[Turn] = field(default_factory=list)
+    project: str | None = None
+    git_branch: str | None = None
+    parent: str | None = None
+    first_said: Turn | None = None
+
+    @property
+    def started(self) -> datetime | None:
+        return (self.first_said or self.turns[0]).time
+
+    @property
+    def is_warm_up(self) -> bool:
+        if not self.agent:
+            return False
+        # Some versions write the answer and not the prompt.
+        said = [turn for turn in self.turns if turn.counts]
+        asked = [turn.text for turn in said if turn.role == "user"]
+        return asked == ["Warmup"] or (not asked and len(said) == 1 and not any(turn.calls for turn in self.turns))
+
+    def drop_copy(self, copied: set[str]) -> None:
+        """Leave out the messages at the start that another transcript holds whole."""
+        own = next((n for n, turn in enumerate(self.turns) if turn.id not in copied and not turn.missed), None)
+        if own is None:
+            self.first_said, self.turns = self.first_said or self.turns[0], []
+        else:
+            starts = [n for n, turn in enumerate(self.turns[: own + 1]) if turn.role == "user" and not turn.missed]
+            del self.turns[: max(starts, default=0)]
+
+
+class _Transcript:
+    def __init__(self, stream: RecordStream) -> None:
+        self.threads: dict[tuple[str | None, str | None], _Thread] = {}
+        self._stream = stream
+        self._calls = Calls(stream)
+        self._queue = prompts.Queue()
         self._titles: dict[str, str | None] = {}
+        self._summaries: list[tuple[str | None, str | None]] = []  # Each with the id of the line that it ends at.
         self._agents: dict[str | None, str | None] = {}  # By line.
         self._sessions: dict[str | None, str | None] = {}  # By agent: that of its latest prompt.
-        self._seen: set[tuple[str, str]] = set()
+        self._has_own_file: dict[str, bool] = {}
+        self._seen: set[tuple[str | None, str]] = set()
+        self._requests: dict[str | None, Turn] = {}
+        self._is_background = False
+        self._first: Turn | None = None
 
     @property
     def title(self) -> str | None:
-        return next(filter(None, map(self._titles.get, _TITLES)), None)
+        """A summary at the top of a file often describes another session."""
+        own = (text for leaf, text in reversed(self._summaries) if leaf is None or leaf in self._agents)
+        return next(filter(None, (*map(self._titles.get, _TITLES), *own)), None)
 
-    def take(self, record: Record) -> tuple[Thread, Turn] | None:
+    def take(self, record: Record) -> None:
         fields.require(record, "type")
-        if (kind := fields.string(record, "type")) in _TITLES:
+        kind, agent = fields.string(record, "type"), self._agent(record)
+        if kind in ("user", "assistant", "attachment"):
+            self._take_message(kind, record, agent)
+        elif kind == "progress":
+            self._take_progress(record)
+        elif kind == "queue-operation":
+            self._take_queued(record)
+        elif kind in _TITLES:
             self._titles[kind] = fields.label(record, _TITLES[kind])
-        agent, turn = self._agent(record), _turn(kind, record)
-        if not turn or (turn.id and (turn.id, turn.text) in self._seen):
+        elif kind == "summary":
+            self._summaries.append((fields.label(record, "leafUuid"), fields.label(record, "summary")))
+
+    def finish(self) -> None:
+        stream = self._stream
+        if self._queue and (stream.file is None or time.time() - stream.file.stat().st_mtime > _IDLE_SECONDS):
+            self._queue.pop(all=True)
+            self._add_unrepeated({})
+        if stream.is_tail and (self._titles or self._summaries or sum(not agent for _, agent in self.threads) != 1):
+            raise NeedsEarlierLines
+        if self._is_background and stream.file and self._first and self._first.id:
+            stream.restart = None
+            original, copied = files.original_of(stream.file, self._first.id) or (None, set())
+            for thread in self.threads.values() if original else ():
+                thread.parent = thread.parent or original
+                thread.drop_copy(copied)
+
+    def _take_message(self, kind: str, record: Record, agent: str | None) -> None:
+        if record.get("isMeta") or record.get("isCompactSummary"):
             return None
-        self._seen.add((turn.id or "", turn.text))
-        if turn.role == "user" or agent not in self._sessions:
+        if kind == "attachment":
+            attachment = fields.child(record, "attachment")
+            if attachment.get("type") == "queued_command" and not attachment.get("isMeta"):
+                self._add_prompt(prompts.prompt_in(attachment, "prompt"), record, agent, is_alone=False)
+            return None
+        message = fields.child(record, "message")
+        fields.require(message, "content")
+        content = fields.blocks(message, "content")
+        if kind == "assistant":
+            self._take_answer(record, message, content, agent)
+            return
+        results = list(filter(blocks.is_result, content))
+        if results and self._is_new(record, "results"):
+            self._take_results(record, results, agent)
+        if len(results) < len(content):
+            prompt = prompts.prompt_in(message, "content", is_task=agent is not None and agent not in self._sessions)
+            self._add_prompt(prompt, record, agent, is_alone=not results)
+
+    def _take_answer(self, record: Record, message: Record, content: list[Record], agent: str | None) -> None:
+        model, text = fields.label(message, "model"), "\n\n".join(filter(None, map(fields.words, content)))
+        if model == "<synthetic>" or not self._is_new(record, text):
+            return
+        turn = blocks.answer(content, self._calls)
+        # A fork repeats its parent's lines, whose tokens are the parent's.
+        turn.model, turn.usage = (
+            model,
+            None if "forkedFrom" in record else usage(message.get("usage"), *blocks.USAGE_KEYS),
+        )
+        # Every line of a reply repeats its usage, and only the last has the whole output.
+        if (request := fields.label(message, "id")) and turn.usage:
+            self._requests.get(request, Turn(None)).usage = None
+            self._requests[request] = turn
+        if turn.adds:
+            if self._queue and not agent:
+                self._add_unrepeated(record)
+            self._add(turn, record, agent)
+
+    def _take_results(self, record: Record, results: list[Record], agent: str | None) -> None:
+        details, session = record.get("toolUseResult"), fields.label(record, "sessionId")
+        typed = [prompts.answers_in(details)]
+        for block in results:
+            output = files.whole_output(blocks.output_text(block.get("content")), details, self._stream.file, session)
+            error = block.get("is_error") is True
+            denied = error and prompts.is_refusal(output)
+            if orphans := self._calls.finish(fields.label(block, "tool_use_id"), output, error=error, denied=denied):
+                self._need_earlier_lines()
+                self._add(Turn("assistant", calls=orphans), record, agent)
+            typed += [prompts.feedback_in(output)] if denied else []
+        for text in filter(str.strip, typed):
+            # Refusing several calls at once repeats the words in each result.
+            last = self._thread(record, agent).turns[-1:]
+            if not (last and last[0].role == "user" and last[0].text == text):
+                self._add(Turn("user", text, missed=True), record, agent)
+
+    def _take_progress(self, record: Record) -> None:
+        """A sub-agent's lines are repeated here, and often its own file is gone."""
+        data = record.get("data")
+        if not isinstance(data, dict) or data.get("type") != "agent_progress":
+            return
+        if not (agent := fields.label(data, "agentId")):
+            return
+        if agent not in self._has_own_file:
+            self._has_own_file[agent] = files.has_own_file(self._stream.file, fields.label(record, "sessionId"), agent)
+        inner = record | fields.child(data, "message")
+        if self._has_own_file[agent] or inner["type"] not in ("user", "assistant"):
+            return
+        if agent not in self._sessions and not fields.texts(fields.child(inner, "message"), "content"):
+            self._need_earlier_lines()
+            self._add(Turn("user", fields.string(data, "prompt")), inner | {"uuid": None}, agent)
+        self._take_message(inner["type"], inner, agent)
+
+    def _take_queued(self, record: Record) -> None:
+        if (operation := record.get("operation")) == "enqueue":
+            if turn := prompts.prompt_in(record, "content"):
+                turn.time, turn.line = parse_timestamp(record.get("timestamp")), self._stream.line
+                turn.id, turn.former, turn.missed = fields.label(record, "timestamp"), None, True
+            self._queue.add(turn)
+        else:
+            self._queue.pop(all=operation == "popAll")
+
+    def _add_prompt(self, turn: Turn | None, record: Record, agent: str | None, *, is_alone: bool) -> None:
+        if not turn or not self._is_new(record, turn.former_text):
+            return
+        is_plain = is_alone and not (turn.injected or turn.missed or prompts.is_command(turn))
+        if self._queue and not agent:
+            if not self._queue.repeated(turn) and is_plain:
+                self._queue.pop(all=True)
+            self._add_unrepeated(record)
+        self._add(turn, record, agent)
+        if is_plain and turn.id and not (agent or self._queue):
+            self._stream.restart = self._stream.line
+
+    def _add_unrepeated(self, record: Record) -> None:
+        for turn in self._queue.unrepeated():
+            self._thread(record, None).turns.append(turn)
+
+    def _add(self, turn: Turn, record: Record, agent: str | None) -> None:
+        turn.id, turn.time = fields.label(record, "uuid"), parse_timestamp(record.get("timestamp"))
+        turn.line, self._first = self._stream.line, self._first or turn
+        if turn.time and self._first.time and turn.time < self._first.time:
+            self._need_earlier_lines()  # It may repeat one of them.
+        is_said = turn.counts and not turn.missed
+        if is_said and (turn.role == "user" or agent not in self._sessions):
             self._sessions[agent] = fields.label(record, "sessionId")
-        return (self._sessions[agent], agent), turn
+        thread = self._thread(record, agent)
+        thread.turns.append(turn)
+        if is_said and not thread.first_said:
+            thread.first_said = turn
+        if not (thread.project and thread.git_branch):
+            thread.project = thread.project or fields.label(record, "cwd")
+            thread.git_branch = None if (branch := fields.label(record, "gitBranch")) == "HEAD" else branch
+        if isinstance(fork := record.get("forkedFrom"), dict):
+            thread.parent = thread.parent or fields.label(fork, "sessionId")
+        self._is_background |= record.get("sessionKind") == "bg"
+
+    def _thread(self, record: Record, agent: str | None) -> _Thread:
+        session = self._sessions[agent] if agent in self._sessions else fields.label(record, "sessionId")
+        if (session, agent) not in self.threads:
+            self.threads[session, agent] = _Thread(session, agent, parent=session if agent else None)
+        return self.threads[session, agent]
+
+    def _is_new(self, record: Record, text: str) -> bool:
+        """A resumed session may write earlier lines again."""
+        line = fields.label(record, "uuid"), text
+        is_new = line[0] is None or line not in self._seen
+        self._seen.add(line)
+        return is_new
 
     def _agent(self, record: Record) -> str | None:
         """Early versions wrote sub-agents into the parent's file, with no id but that of their first line."""
-        if not record.get("isSidechain"):
-            return None
-        uuid, parent = fields.label(record, "uuid"), fields.label(record, "parentUuid")
-        agent = self._agents[uuid] = fields.label(record, "agentId") or (parent and self._agents.get(parent)) or uuid
+        agent, uuid = None, fields.label(record, "uuid")
+        if record.get("isSidechain"):
+            self._need_earlier_lines()
+            parent = fields.label(record, "parentUuid")
+            agent = fields.label(record, "agentId") or (parent and self._agents.get(parent)) or uuid
+        self._agents[uuid] = agent
         return agent
 
-
-def _turn(kind: str, record: Record) -> Turn | None:
-    uuid, time = fields.label(record, "uuid"), parse_timestamp(record.get("timestamp"))
-    if record.get("isMeta") or record.get("isCompactSummary"):
-        return None
-    if kind == "attachment":
-        attachment = fields.child(record, "attachment")
-        if attachment.get("type") != "queued_command" or attachment.get("isMeta"):
-            return None
-        text = _typed_text(attachment, "prompt")
-    elif kind in ("user", "assistant"):
-        message = fields.child(record, "message")
-        fields.require(message, "content")
-        if kind == "assistant":
-            text, model = "\n\n".join(fields.texts(message, "content")), fields.label(message, "model")
-            return Turn("assistant", text, uuid, time, model) if text.strip() and model != "<synthetic>" else None
-        text = _typed_text(message, "content")
-    else:
-        return None
-    return None if text is None else Turn("user", text, uuid, time)
-
-
-def _typed_text(record: Record, key: str) -> str | None:
-    """What the person typed; None if this is no prompt at all, and empty if it is only an image."""
-    typed = []
-    for text in fields.texts(record, key):
-        for tag in _INJECTED_TAGS:
-            text = fields.without(text, f"<{tag}>", f"</{tag}>")
-        if text.strip() and not text.lstrip().startswith(_NOT_TYPED):
-            typed.append(text)
-    is_image = [block.get("type") == "image" for block in fields.blocks(record, key)]
-    return "\n".join(typed) if typed or (is_image and all(is_image)) else None
-
-
-def _with_commands_rebuilt(turns: list[Turn]) -> Iterator[Turn]:
-    """A slash command is a prompt if the model answered it."""
-    for turn, following in zip_longest(turns, turns[1:]):
-        if turn.role == "user" and turn.text.lstrip().startswith(_COMMAND_TAGS):
-            if not following or following.role == "user":
-                continue
-            name, arguments = _inside(turn.text, "command-name"), _inside(turn.text, "command-args")
-            turn.text = f"/{name.removeprefix('/')} {arguments}".strip() if name else turn.text
-        yield turn
-
-
-def _inside(text: str, tag: str) -> str:
-    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
-
-
-def _is_warm_up(turns: list[Turn]) -> bool:
-    # Some versions write the answer and not the prompt.
-    prompts = [turn.text for turn in turns if turn.role == "user"]
-    return prompts == ["Warmup"] or (not prompts and len(turns) == 1)
+    def _need_earlier_lines(self) -> None:
+        if self._stream.is_tail:
+            raise NeedsEarlierLines

@@ -4,6 +4,7 @@ Whatever leads to text is strict, so that a changed shape is an error and not a 
 as a model's name, are lenient. No cause quotes a value.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llmhist.fields import Record
@@ -51,13 +52,18 @@ def words(block: Record) -> str:
     return string(block, "text") if block.get("type") in _TEXT_BLOCKS and not block.get("thought") else ""
 
 
-def without(text: str, opening: str, closing: str) -> str:
-    """Cut out each closed span. A lazy regex would take quadratic time on spans that are never closed."""
-    kept, position = [], 0
+def without(text: str, opening: str, closing: str, keep: Callable[[str, str], bool] | None = None) -> str:
+    """Cut out each closed span, unless `keep` holds for the text before it, since the last, and the start of the rest.
+
+    A lazy regex would take quadratic time on spans that are never closed.
+    """
+    kept, position, is_cut = [], 0, False
     while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
-        kept.append(text[position:start])
-        position = end + len(closing)
-    return "".join([*kept, text[position:]]).strip() if kept else text
+        end += len(closing)
+        is_kept = keep and keep(text[position:start], text[end : end + 80])
+        kept.append(text[position : end if is_kept else start])
+        position, is_cut = end, is_cut or not is_kept
+    return "".join([*kept, text[position:]]).strip() if is_cut else text
 
 
 def label(record: Record, *keys: str) -> str | None:

@@ -21,6 +21,10 @@ class UnknownFormat(ReadError):
     """A file holds no chats in a known format."""
 
 
+class NeedsEarlierLines(Exception):
+    """The tail of a transcript refers to what came before it, so the whole must be read."""
+
+
 @dataclass(slots=True)
 class Bookmark:
     """What a refresh has read of a file, so that the next can leave that out. It holds no message text."""
@@ -57,6 +61,10 @@ class RecordStream:
     """That of the record being parsed."""
     file: Path | None = None
     """Where it lies on disk, for finding the files beside it. None in a pipe or an archive."""
+    restart: int | None = None
+    """A format may set this to the line of a prompt from which a later reading can start: see importers/tail.py."""
+    is_tail: bool = False
+    """The records start at such a line."""
 
     @property
     def line(self) -> int | None:
