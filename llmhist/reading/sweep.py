@@ -94,15 +94,17 @@ class Sweep:
         self, file: SessionFile, snapshot: Snapshot, choose: LineEnds | None, start: int, stop: int, on_error: OnError
     ) -> Iterator[Found]:
         """The lines that end between two offsets."""
-        stop = stop if stop == snapshot.end else snapshot.line_start(stop)
-        return self._lines(file, snapshot, choose, snapshot.line_start(start), stop, on_error)
+        start, stop = snapshot.line_start(start), stop if stop == snapshot.end else snapshot.line_start(stop)
+        return self._lines(file, snapshot, choose, start, stop, on_error)
 
     def _lines(
         self, file: SessionFile, snapshot: Snapshot, choose: LineEnds | None, start: int, stop: int, on_error: OnError
     ) -> Iterator[Found]:
-        if not self.admits(snapshot.header):
+        if start == stop or not self.admits(snapshot.header):
             return
-        records = snapshot.records(on_error, start, stop, choose)
+        # Ids must rise from one part to the next too. A prefilter skips lines, so it can't tell anyway.
+        previous = 0 if choose else snapshot.id_before(start)
+        records = snapshot.records(on_error, start, stop, choose, previous)
         for offset, record in reversed(list(records)) if self.reverse else records:
             yield Message(file.name, record, snapshot.header), file, partial(_line_at, snapshot, offset)
 

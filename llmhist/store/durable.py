@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from llmhist.errors import WriteError
@@ -20,19 +20,21 @@ def naming_failures(path: str) -> Iterator[None]:
 
 
 @contextmanager
-def locked(path: str) -> Iterator[None]:
-    """Hold the lock of a real path. It is a file of its own, because a rewrite replaces the data's."""
+def locked(path: str, *, wait: bool = True) -> Iterator[None]:
+    """Hold the lock of a real path. It is a file of its own, because a rewrite replaces the data's.
+
+    Without `wait`, a lock that another process holds is a WriteError at once.
+    """
     import filelock
 
     lock = filelock.FileLock(f"{path}.lock", mode=0o600, preserve_lock_file=True, fallback_to_soft=False)
     with naming_failures(path):
         make_folder(os.path.dirname(path))
         try:
-            lock.acquire(timeout=LOCK_WAIT_SECONDS, poll_interval=0.01)
+            lock.acquire(timeout=LOCK_WAIT_SECONDS if wait else 0, poll_interval=0.01)
         except filelock.Timeout:
-            raise WriteError(
-                f"{path} has been locked by another process for {LOCK_WAIT_SECONDS} s; try again"
-            ) from None
+            held = f"has been locked by another process for {LOCK_WAIT_SECONDS} s"
+            raise WriteError(f"{path} {held if wait else 'is locked by another process'}; try again") from None
     try:
         yield
     finally:
@@ -48,20 +50,36 @@ def make_folder(folder: str) -> None:
         system.sync_folder(os.path.dirname(folder))
 
 
-def append(path: str, chunks: Iterable[bytes]) -> None:
-    """Add to the end of a file, or leave it as it was."""
+def append(path: str, lines: Iterable[bytes], before_undo: Callable[[], None] = lambda: None) -> None:
+    """Add lines to the end of a file, and sync them.
+
+    A reader may see each line as soon as it is written, so whole lines stay if the rest is interrupted or doesn't
+    fit. They are undone only if the disk can't sync them, and only after `before_undo` has succeeded.
+    """
     fd = os.open(path, os.O_WRONLY | os.O_APPEND | system.BINARY)
     try:
-        size = os.fstat(fd).st_size
+        start = end = os.fstat(fd).st_size
         try:
-            for chunk in chunks:
-                _write(fd, chunk)
-            system.sync(fd)
-        except BaseException:
-            # If this fails too, what remains is a torn last line, which readers ignore.
-            with suppress(OSError):
-                os.ftruncate(fd, size)
-            raise
+            for line in lines:
+                try:
+                    _write(fd, line)
+                except OSError:
+                    # If this fails too, what remains is a torn last line, which readers ignore.
+                    with suppress(OSError):
+                        # Readers accept a line that lacks only its LF.
+                        if os.fstat(fd).st_size == end + len(line) - 1:
+                            before_undo()
+                        os.ftruncate(fd, end)
+                    raise
+                end += len(line)
+        finally:
+            try:
+                system.sync(fd)
+            except OSError:
+                with suppress(OSError):
+                    before_undo()
+                    os.ftruncate(fd, start)
+                raise
     finally:
         os.close(fd)
 

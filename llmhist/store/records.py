@@ -1,4 +1,4 @@
-"""A line to a record or a header, and back."""
+"""Decode a line of a session file as a message or a header, and encode one."""
 
 import re
 from typing import Any
@@ -11,7 +11,7 @@ from llmhist.text.jsontext import MAX_MESSAGE_BYTES, TOO_LARGE, Unreadable
 FORMAT = 1
 NUL = b"\0"
 Header = dict[str, Any]
-_ID_LIMIT = 10**18
+MAX_ID = 10**18 - 1
 _HEADER_START = b'{"llmhist":'
 
 
@@ -37,7 +37,7 @@ def to_record(line: bytes) -> Record:
         raise Unreadable("not a JSON object")
     if type(record.get("prompt")) is not str or type(record.get("response")) is not str:
         raise Unreadable("wrong keys: a message needs `prompt` and `response`, both text")
-    if type(record.get("id")) is not int or not 0 < record["id"] < _ID_LIMIT:
+    if type(record.get("id")) is not int or not 0 < record["id"] <= MAX_ID:
         raise Unreadable("wrong keys: a message needs an `id`, a whole number from 1")
     return record
 
@@ -56,7 +56,7 @@ def to_header(line: bytes) -> Header | None:
     if type(number) is int and number > FORMAT:
         raise Unreadable(f"it is in format {number}, and this version reads up to format {FORMAT}; upgrade llmhist")
     dropped = header.get("dropped", [])
-    if number != FORMAT or type(floor := header.get("next_id", 1)) is not int or floor >= _ID_LIMIT:
+    if number != FORMAT or type(header.get("next_id", 1)) is not int:
         raise Unreadable("the header needs whole numbers for `llmhist` and `next_id`")
     if type(dropped) is not list or not all(type(key) is str for key in dropped):
         raise Unreadable("the header's `dropped` is not a list of keys")
@@ -70,7 +70,7 @@ def is_damaged_header(line: bytes) -> bool:
 
 def salvaged_header(line: bytes) -> Header:
     """The id floor of a damaged header, where it can still be seen."""
-    floor = re.search(rb'"next_id":(\d{1,17})', line)
+    floor = re.search(rb'"next_id":(\d{1,19})', line)
     return new_header() | ({"next_id": int(floor[1])} if floor else {})
 
 

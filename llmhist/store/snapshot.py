@@ -1,6 +1,7 @@
 """Reading one session file, with no lock.
 
 Writers only append or rename, so the whole lines that a file holds when it is opened never change under a reader.
+If another program cuts the file, reading what is gone is a ReadError.
 """
 
 import os
@@ -29,6 +30,10 @@ class NotASession(Exception):
     """The file has no header of ours."""
 
 
+class _Shrunk(ReadError):
+    """The file is shorter than when it was opened."""
+
+
 class Snapshot:
     """A session file as it was when opened. Its messages lie between the offsets `start` and `end`."""
 
@@ -37,12 +42,11 @@ class Snapshot:
         self._fd = os.open(path, os.O_RDONLY | BINARY)
         self._counted = (0, 1)
         try:
-            self.size = self.end = os.fstat(self._fd).st_size
-            self.start = 0
-            self.header = records.new_header()
-            self.has_header = False
-            self._read_header()
-            self._find_end()
+            try:
+                self._measure()
+            except _Shrunk:
+                # A writer has just removed a torn last line.
+                self._measure()
         except BaseException:
             self.close()
             raise
@@ -59,14 +63,21 @@ class Snapshot:
             self._fd = -1
 
     def records(
-        self, on_error: OnError, start: int | None = None, stop: int | None = None, choose: LineEnds | None = None
+        self,
+        on_error: OnError,
+        start: int | None = None,
+        stop: int | None = None,
+        choose: LineEnds | None = None,
+        previous: int = 0,
     ) -> Iterator[tuple[int, Record]]:
-        """The records of the lines between two line starts, each with its offset; damaged lines are reported."""
-        previous = 0
+        """The records of the lines between two line starts, each with its offset.
+
+        Damaged lines are reported, and so are ids that don't rise from the `previous` one.
+        """
         for offset, _, line in self.lines(self.start if start is None else start, stop or self.end, choose):
             if record := self.decode(offset, line, on_error):
                 if record["id"] <= previous:
-                    on_error(self.error(offset, f"id {record['id']} follows id {previous}, but ids must rise"))
+                    on_error(self._fallen_id(offset, record["id"], previous))
                 previous = record["id"]
                 yield offset, record
 
@@ -75,12 +86,21 @@ class Snapshot:
     ) -> Iterator[tuple[int, Record]]:
         start = self.start if start is None else start
         stop, size = stop or self.end, _GLIMPSE
+        later_offset = later_id = 0
         while stop > start:
             begin = max(start, self.line_start(max(start, stop - size)))
             for offset, _, line in reversed(list(self.lines(begin, stop))):
                 if record := self.decode(offset, line, on_error):
+                    if 0 < later_id <= record["id"]:
+                        on_error(self._fallen_id(later_offset, later_id, record["id"]))
+                    later_offset, later_id = offset, record["id"]
                     yield offset, record
             stop, size = begin, min(size * 2, _BLOCK)
+
+    def id_before(self, offset: int) -> int:
+        """The id of the last message before a line start, or 0."""
+        earlier = self.records_backward(lambda not_asked_about: None, stop=offset) if offset else iter(())
+        return next((record["id"] for _, record in earlier), 0)
 
     def seek(self, id: int) -> int:
         """The offset of the message with this id, else of whatever follows the last message with a lower one."""
@@ -105,12 +125,10 @@ class Snapshot:
         # A reader that chooses reads on to `stop`; any other may well want just one line.
         size = _BLOCK if choose else _GLIMPSE
         while start < stop:
-            block = read_at(self._fd, min(size, stop - start), start)
+            block = self._read(min(size, stop - start), start)
             whole = block.rfind(b"\n") + 1
             if not whole:
                 end, line = self._long_line(start, stop)
-                if not line:
-                    return
                 yield start, end, line
                 start = end
                 continue
@@ -122,7 +140,7 @@ class Snapshot:
 
     def chunks(self, start: int, stop: int) -> Iterator[bytes]:
         for offset in range(start, stop, _BLOCK):
-            yield read_at(self._fd, min(_BLOCK, stop - offset), offset)
+            yield self._read(min(_BLOCK, stop - offset), offset)
 
     def line_start(self, offset: int) -> int:
         """The start of the line that holds this offset."""
@@ -130,7 +148,7 @@ class Snapshot:
         while offset > 0:
             size = min(size, offset)
             offset -= size
-            if (found := read_at(self._fd, size, offset).rfind(b"\n")) >= 0:
+            if (found := self._read(size, offset).rfind(b"\n")) >= 0:
                 return offset + found + 1
             size = min(size * 4, _BLOCK)
         return 0
@@ -159,6 +177,29 @@ class Snapshot:
     def error(self, offset: int, cause: str) -> ReadError:
         return ReadError(self.path, cause, self.line_number(offset))
 
+    def _fallen_id(self, offset: int, id: int, previous: int) -> ReadError:
+        return self.error(offset, f"id {id} follows id {previous}, but ids must rise")
+
+    def _read(self, size: int, offset: int) -> bytes:
+        """Exactly so many bytes. Every read goes through here, so that no answer comes from part of a file."""
+        try:
+            data = read_at(self._fd, size, offset)
+            while len(data) < size:
+                if not (more := read_at(self._fd, size - len(data), offset + len(data))):
+                    raise _Shrunk(self.path, "the file shrank while it was being read")
+                data += more
+        except OSError as error:
+            raise ReadError(self.path, str(error.strerror)) from None
+        return data
+
+    def _measure(self) -> None:
+        self.size = self.end = os.fstat(self._fd).st_size
+        self.start = 0
+        self.header = records.new_header()
+        self.has_header = False
+        self._read_header()
+        self._find_end()
+
     def _ids(self, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
         for offset, end, line in self.lines(start, stop):
             try:
@@ -167,14 +208,14 @@ class Snapshot:
                 continue
 
     def _long_line(self, start: int, stop: int) -> tuple[int, bytes]:
-        """Read a line that has no LF within a block. It is empty if the file has been cut since it was opened."""
+        """Read a line that has no LF within a block."""
         size = 0
         for chunk in self.chunks(start, stop):
             found = chunk.find(b"\n") + 1
             size += found or len(chunk)
             if found:
                 break
-        return start + size, read_at(self._fd, min(size, MAX_MESSAGE_BYTES + 1), start)
+        return start + size, self._read(min(size, MAX_MESSAGE_BYTES + 1), start)
 
     def _read_header(self) -> None:
         start, stop, line = self._first_line()
@@ -195,7 +236,7 @@ class Snapshot:
 
     def _first_line(self) -> Line:
         """The first line that isn't blank."""
-        glimpse = read_at(self._fd, min(_GLIMPSE, self.size), 0)
+        glimpse = self._read(min(_GLIMPSE, self.size), 0)
         if glimpse.startswith(b"{") and (stop := glimpse.find(b"\n") + 1):
             return 0, stop, glimpse[:stop]
         # This spares reading another tool's export, which may be one huge line.
@@ -205,10 +246,10 @@ class Snapshot:
 
     def _find_end(self) -> None:
         """Leave out a torn last line."""
-        if self.end > self.start and read_at(self._fd, 1, self.end - 1) != b"\n":
+        if self.end > self.start and self._read(1, self.end - 1) != b"\n":
             start = max(self.start, self.line_start(self.end))
             stop, line = self._long_line(start, self.end)
-            self.end = start if not line or records.is_torn(line) else stop
+            self.end = start if records.is_torn(line) else stop
 
 
 def is_blank(line: bytes) -> bool:

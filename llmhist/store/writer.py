@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 
 from llmhist.errors import OnError, ReadError, WriteError
 from llmhist.fields import Record
 from llmhist.store import durable, records
-from llmhist.store.records import NUL, Header
+from llmhist.store.records import MAX_ID, NUL, Header
 from llmhist.store.snapshot import NotASession, Snapshot, is_blank
 
 Edit = Callable[[Record], Record | None]
@@ -17,12 +17,12 @@ Edit = Callable[[Record], Record | None]
 
 
 @contextmanager
-def writing(path: str, on_error: OnError) -> Iterator["Writer"]:
-    """Lock a session for one change."""
+def writing(path: str, on_error: OnError, *, wait: bool = True) -> Iterator["Writer"]:
+    """Lock a session for one change. Without `wait`, a lock that another process holds is a WriteError at once."""
     real = os.path.realpath(path)
     # Refusing first leaves no lock file beside another tool's file.
     open_writable(path).close()
-    with durable.naming_failures(path), durable.locked(real), open_writable(path) as snapshot:
+    with durable.naming_failures(path), durable.locked(real, wait=wait), open_writable(path) as snapshot:
         yield Writer(real, snapshot, on_error)
 
 
@@ -49,17 +49,23 @@ def open_writable(path: str) -> Snapshot:
 
 
 class Writer:
-    """One change to a locked session: a single `append` or `rewrite`, which also stores any change to `header`."""
+    """One change to a locked session: a single `append` or `rewrite`, which also stores any change to `header`.
+
+    `snapshot` can be read only before that change.
+    """
 
     def __init__(self, path: str, snapshot: Snapshot, on_error: OnError) -> None:
         self._path = path
         self._on_error = on_error
+        self._undone_file = f"{path}.next_id"
         self.snapshot = snapshot
         self.header: Header = dict(snapshot.header)
         self._next_id = self._find_next_id()
 
     def number(self, fields: Record) -> Record:
         """Give a new message its id."""
+        if self._next_id > MAX_ID:
+            raise WriteError(f"{self._path} has used up its ids, which have at most 18 digits; use another session")
         self._next_id += 1
         return {"id": self._next_id - 1, **fields}
 
@@ -68,14 +74,14 @@ class Writer:
         self._next_id = max(self._next_id, id + 1)
 
     def append(self, added: Iterable[Record]) -> None:
-        """Add numbered records, each in one write: all of them or, on a failure, none."""
+        """Add numbered records, each in one write. If that is stopped, those that a reader may have seen stay."""
         lines = map(records.to_line, added)
         self.header.pop("deleted", None)
         if not self.snapshot.has_header or self.header != self.snapshot.header:
             return self._replace(chain(self._body(), lines))
         if self._save_torn_line():
             os.truncate(self._path, self.snapshot.end)
-        return durable.append(self._path, chain([self._missing_newline(0)], lines))
+        return durable.append(self._path, chain([self._missing_newline(0)], lines), self._save_undone_ids)
 
     def rewrite(self, edit: Edit, *, edit_damaged: Callable[[bytes], bytes] = bytes) -> None:
         """Pass every record through `edit`. A damaged line is copied as it is, unless `edit_damaged` is given."""
@@ -109,9 +115,15 @@ class Writer:
         return _terminated(b"".join(self.snapshot.chunks(start, stop)))
 
     def _replace(self, body: Iterable[bytes]) -> None:
+        def content(header: bytes) -> Iterator[bytes]:
+            yield header
+            yield from body
+            # Windows can't rename over a file that is open.
+            self.snapshot.close()
+
         header = records.to_line(self.header)
         self._save_torn_line()
-        durable.replace(self._path, chain([header], body))
+        durable.replace(self._path, content(header))
 
     def _body(self) -> Iterator[bytes]:
         yield from self.snapshot.chunks(self.snapshot.start, self.snapshot.end)
@@ -133,7 +145,20 @@ class Writer:
         last = next((record["id"] for _, record in self.snapshot.records_backward(damaged.append)), 0)
         for error in damaged:
             self._on_error(error)
-        return int(max(self.header.get("next_id", 1), last + 1) + len(damaged))
+        return int(max(self.header.get("next_id", 1), last + 1, self._after_undone_ids()) + len(damaged))
+
+    def _save_undone_ids(self) -> None:
+        """Keep the ids of an append that is about to be undone from being given again: a reader may have seen them.
+
+        The disk has just failed, so this neither syncs nor rewrites the session.
+        """
+        with open(self._undone_file, "w", opener=partial(os.open, mode=0o600)) as file:
+            file.write(str(self._next_id))
+
+    def _after_undone_ids(self) -> int:
+        with suppress(FileNotFoundError, ValueError), open(self._undone_file, "rb") as file:
+            return int(file.read())
+        return 1
 
 
 def origin_key(record: Record) -> str | None:
