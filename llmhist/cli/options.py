@@ -62,6 +62,18 @@ Extended = Annotated[
     ),
 ]
 IgnoreCase = Annotated[bool, Option("-i", "--ignore-case", help="Ignore case.", rich_help_panel=PATTERNS)]
+Patterns = Annotated[
+    list[str] | None,
+    Option(
+        "-e",
+        "--pattern",
+        metavar="PATTERN",
+        help="A pattern. Repeat it to find any of several.",
+        rich_help_panel=PATTERNS,
+    ),
+]
+MatchAll = Annotated[bool, Option("--all", help="Find what every pattern matches.", rich_help_panel=PATTERNS)]
+Invert = Annotated[bool, Option("-v", "--invert-match", help="Find what doesn't match.", rich_help_panel=PATTERNS)]
 
 
 def _filter(flag: str, metavar: str, help: str) -> Any:
@@ -137,6 +149,15 @@ NoPager = Annotated[bool, Option("--no-pager", help="Don't send long output thro
 Reverse = Annotated[
     bool, Option("--reverse", help="Reverse the order, so that the newest comes first.", rich_help_panel=OUTPUT)
 ]
+MaxCount = Annotated[
+    int | None, Option("-m", "--max-count", min=0, metavar="N", help="Stop after N in all.", rich_help_panel=OUTPUT)
+]
+Sort = Annotated[
+    Literal["session", "time"],
+    Option("--sort", help="By session name and id, or oldest first.", rich_help_panel=OUTPUT),
+]
+Count = Annotated[bool, Option("-c", "--count", help="Print only how many there are.", rich_help_panel=OUTPUT)]
+Quiet = Annotated[bool, Option("-q", "--quiet", help="Print nothing, and stop at the first.", rich_help_panel=OUTPUT)]
 
 HistorySize = Annotated[
     int | None,
@@ -154,6 +175,15 @@ DryRun = Annotated[
 Yes = Annotated[
     bool, Option("-y", "--yes", help="Don't ask. Needed where there is no terminal.", rich_help_panel=SAFETY)
 ]
+
+
+def patterns_and_paths(
+    first: str | None, patterns: list[str] | None, paths: list[str] | None
+) -> tuple[list[str], list[str] | None]:
+    """The first argument is the pattern, unless -e gave one: then it is a path, as for grep."""
+    if first is None:
+        return patterns or [], paths
+    return (patterns, [first, *(paths or ())]) if patterns else ([first], paths)
 
 
 def side(prompt: bool, response: bool) -> Side:

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING
 from llmhist.errors import NoMessageError, OnError, ReadError
 from llmhist.fields import CALLS, Record
 from llmhist.message import Message
+from llmhist.reading import titles
 from llmhist.reading.locate import SessionFile
-from llmhist.reading.opening import header_text, is_session_file, open_snapshot
-from llmhist.text.snippets import preview
+from llmhist.reading.opening import open_snapshot
 from llmhist.text.times import format_timestamp
 
 if TYPE_CHECKING:
     from llmhist.importers.conversation import Conversation, Entry
-
-_TITLE_WIDTH = 80
 
 
 def at_most(messages: Iterator[Message], count: int | None) -> Iterator[Message]:
@@ -25,11 +23,14 @@ def at_most(messages: Iterator[Message], count: int | None) -> Iterator[Message]
 
 
 def read_title(file: SessionFile) -> str | None:
-    """A title taken from the first prompt is never stored, so it can't outlive that prompt."""
-    if (stored := header_text(file, "title")) or not is_session_file(file):
-        return stored
-    first = next(read_messages(file, lambda not_this_title: None), None)
-    return (preview(first.prompt, _TITLE_WIDTH) or None) if first else None
+    """The header's title, else one from the first prompts. That one is never stored, so it can't outlive them."""
+    if (snapshot := open_snapshot(file)) is None:
+        return None
+    with snapshot:
+        if stored := titles.stored(snapshot.header):
+            return stored
+        prompts = (record["prompt"] for _, record in snapshot.records(lambda not_this_title: None))
+        return titles.shortened(titles.telling_words(prompts))
 
 
 def read_messages(
@@ -109,6 +110,7 @@ def _foreign(file: SessionFile, on_error: OnError) -> Iterator[tuple[Message, "E
                 record["system"] = entry.system
             own_id, own_session = record.pop("id", None), record.pop("session", None)
             record.pop("matches", None)
+            record.pop("tool_matches", None)
             if type(record.get("timestamp")) is not str:
                 record["timestamp"] = format_timestamp(entry.timestamp)
             record = {"id": _whole_number(own_id, count), **record}

@@ -100,14 +100,14 @@ class Search:
             if matcher.parse_error:
                 notes.append(Note(f"{matcher.parse_error}, so it was searched as text"))
             if count := self._passed_over[index]:
-                where = f"{plural(count, 'message')} that the regex didn't match"
+                where = f"{plural(count, self._query.noun)} that the regex didn't match"
                 notes.append(Note(f"{matcher} was read as a regex; as plain text it is in {where}", "literal"))
             if matcher.doubt and (not self._found or self._query.invert):
                 notes.append(Note(f"in {matcher}, {matcher.doubt}", "extended"))
         if self._undecided and self._filter:
-            notes.append(Note(self._filter.left_out(self._undecided, "matching message")))
+            notes.append(Note(self._filter.left_out(self._undecided, f"matching {self._query.noun}")))
         if self._in_calls:
-            notes.append(Note(f"{'more' if self._found else 'some'} messages match in their tool calls", "with_calls"))
+            notes.append(Note(f"{'more' if self._found else 'some'} {self._query.missed}", "with_calls"))
         return notes
 
     def _count_only(self) -> None:
@@ -148,18 +148,20 @@ class Search:
             admitted = self._filter.admits(message) if self._filter else True
             if admitted is False:
                 continue
-            matched = query.matches(texts := query.texts(message))
-            if not matched and admitted:
-                passed_over += query.passed_over(texts)
-                # One such message is enough for the note, and calls are most of the text.
-                self._in_calls = self._in_calls or query.would_match_with_calls(message)
-            if matched == query.invert:
-                continue
+            found, missed = 0, False
+            for texts in query.candidates(message):
+                matched = query.matches(texts)
+                found += matched != query.invert
+                if not matched and admitted:
+                    passed_over += query.passed_over(texts)
+                    missed = True
+            # One such message is enough for the note, and calls are most of the text.
+            self._in_calls = self._in_calls or (missed and query.would_match_with_calls(message))
             if admitted is None:
-                undecided += 1
+                undecided += found
                 continue
-            total += 1
-            if keep:
+            total += found
+            if keep and found:
                 kept.append(message)
         return _Sifted(kept, total, passed_over, undecided, self._in_calls)
 

@@ -1,10 +1,12 @@
 """What a search finds: a message, and where in it the matches are."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from llmhist.message import Message
+from llmhist.message import Message, ToolCall
 from llmhist.search.places import Places
+from llmhist.text.lines import matching_lines
 from llmhist.text.spans import Span
 
 
@@ -23,6 +25,26 @@ class ToolMatch(NamedTuple):
     field: str
     start: int
     end: int
+
+
+class Line(NamedTuple):
+    """A line with a match, or one near it, without its line break. Lines count from 1 within their text."""
+
+    field: str
+    call: int | None
+    number: int
+    text: str
+    spans: list[Span]
+    """The matches within the line. A line of context has none."""
+
+
+class Matched(NamedTuple):
+    """A text with its matches, which are found as far as they are taken."""
+
+    field: str
+    call: ToolCall | None
+    text: str
+    spans: Iterator[Span]
 
 
 class Hit:
@@ -57,6 +79,23 @@ class Hit:
             if call is not None
             for span in self._find(text)
         ]
+
+    @property
+    def searched_calls(self) -> bool:
+        """Whether the search looked in tool calls."""
+        return bool(self._places.in_calls)
+
+    def lines(self, context: int = 0) -> Iterator[Line]:
+        """Each line that holds a match or a part of one, with `context` lines before and after it."""
+        for field, text, call in self._places.texts(self.message):
+            yield from (Line(field, call, *line) for line in matching_lines(text, self._find(text), context))
+
+    def matching_texts(self) -> Iterator[Matched]:
+        """Each text that has a match: the prompt, the response, then the calls' inputs and outputs."""
+        calls = self.message.tools if self.searched_calls else []
+        for field, text, call in self._places.texts(self.message):
+            if first := next(spans := self._find(text), None):
+                yield Matched(field, None if call is None else calls[call], text, chain([first], spans))
 
     def spans(self, field: str, call: int | None = None) -> Iterator[Span]:
         """The start and end of each match in one field of the message or of a call, found as far as they are taken."""

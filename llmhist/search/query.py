@@ -12,10 +12,16 @@ from llmhist.text.spans import Span
 
 
 class Query:
+    noun = "message"
+    """What it finds."""
+    missed = "messages match in their tool calls"
+    """What is so when `would_match_with_calls` holds."""
+    needs_pattern = True
+
     def __init__(
         self, matchers: Sequence[Matcher], places: Places, *, match_all: bool = False, invert: bool = False
     ) -> None:
-        if not matchers:
+        if not matchers and self.needs_pattern:
             raise InputError("give a pattern")
         self.matchers = matchers
         self.places = places
@@ -23,8 +29,9 @@ class Query:
         self._combine = all if match_all else any
         self._with_calls = places.with_calls() if places.by_default and not invert else None
 
-    def texts(self, message: Message) -> list[str]:
-        return [each.text for each in self.places.texts(message)]
+    def candidates(self, message: Message) -> list[list[str]]:
+        """The texts of each thing in a message that can be found: here, of the message itself."""
+        return [[each.text for each in self.places.texts(message)]]
 
     def matches(self, texts: Sequence[str]) -> bool:
         """Whether any pattern, or with `match_all` each, occurs in one of these texts."""
@@ -54,7 +61,7 @@ class Query:
         from llmhist.pattern import prefilter
 
         readings = [*self.matchers, *(matcher.as_text for matcher in self.matchers if matcher.as_text)]
-        return None if self.invert else prefilter.build(readings)
+        return None if self.invert or not readings else prefilter.build(readings)
 
 
 def _distinct(spans: Iterable[Span]) -> Iterator[Span]:

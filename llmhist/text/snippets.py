@@ -1,16 +1,37 @@
 """Shorten a text to one line, around its matches."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import islice
 
 from llmhist.text.spans import Span
 
 Piece = tuple[str, bool]
 """Text, and whether it is a match."""
 
+_MOST_WEIGHED = 2000
+
 
 def preview(text: str, width: int, span: Span | None = None) -> str:
     """One line of at most `width` characters, around the span if there is one."""
     return "".join(piece for piece, _ in snippet(text, [span] if span else [], width))
+
+
+def from_thickest(text: str, spans: Iterable[Span], width: int) -> list[Span]:
+    """The spans from the one on at which a snippet would show the most different words, and then the most matches."""
+    spans = list(islice(spans, _MOST_WEIGHED))
+    words = [text[start:end].lower() for start, end in spans]
+    within: Counter[str] = Counter()
+    best, most, stop = 0, (0, 0), 0
+    for index, (start, _) in enumerate(spans):
+        # A snippet spends its first third on what precedes the match.
+        while stop < len(spans) and (stop == index or spans[stop][1] <= start + width * 2 // 3):
+            within[words[stop]] += 1
+            stop += 1
+        if (weight := (len(within), stop - index)) > most:
+            best, most = index, weight
+        within -= Counter([words[index]])
+    return spans[best:]
 
 
 def snippet(text: str, spans: Iterable[Span], width: int, measure: Callable[[str], int] = len) -> list[Piece]:

@@ -7,6 +7,7 @@ from llmhist.errors import InputError
 
 When = datetime | date | str | None
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
+_AGES = {"y": 365 * 86400, "mo": 30 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
@@ -37,6 +38,14 @@ def time_key(time: datetime | None) -> float:
 def format_timestamp(time: datetime | None) -> str | None:
     """The stored form: RFC 3339 in UTC, to the second."""
     return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z") if time else None
+
+
+def age(time: datetime | None, now: datetime | None = None) -> str:
+    """How long ago, in the largest unit that fits, as `3d` or `10mo`; `now` within a minute; empty if unknown."""
+    if time is None:
+        return ""
+    seconds = ((now or datetime.now(UTC)) - time).total_seconds()
+    return next((f"{seconds // size:.0f}{unit}" for unit, size in _AGES.items() if seconds >= size), "now")
 
 
 def moment(when: datetime | date | str, time_of_day: time) -> datetime:

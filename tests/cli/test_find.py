@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from rich.cells import cell_len
 
+from llmhist.text.times import age
 from tests.program import HEADER, line, on_terminal, record, run, start, write_session
 
 
@@ -231,7 +232,7 @@ def test_a_full_disk_behind_stdout_is_an_error(chats):
 def test_a_terminal_gets_groups_highlights_and_a_last_line(chats):
     result = on_terminal("find", r"\d+ ms")
     assert result.plain.splitlines() == [
-        "work  Cluster notes",
+        f"work  Cluster notes  {age(datetime(2026, 3, 1, 9, 30, tzinfo=UTC))} ago",
         "  work:1  2026-03-01 09:30:00  Restart the pod",
         "    response  It took 120 ms, then 80 ms.",
         "",

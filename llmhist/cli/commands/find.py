@@ -1,17 +1,21 @@
-from typing import Annotated, Literal
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
 
 from typer import Argument, Option
 
 from llmhist import Hit, InputError, Search
 from llmhist.cli import options, output, status
-from llmhist.cli.options import OUTPUT, PATTERNS, SCOPE
+from llmhist.cli.options import OUTPUT, SCOPE
 from llmhist.cli.printers import choice
 from llmhist.cli.printers.plain import Printer
-from llmhist.text.plural import plural
+from llmhist.cli.searching import noting, summary
 
 EXAMPLES = {
     "llmhist find -i kubernetes": "Search every session, ignoring case.",
     r"llmhist find --response '\d+ ms' --since 7d": "A regex, in the last week's responses.",
+    "llmhist find -t 'FAIL: TestTotal' --sort time": "Where a failure first appeared, and what was edited next.",
+    "llmhist find --in output -C 3 panic:": "Lines of the tools' output, as grep prints them.",
     "llmhist find -F 'a[0]' chats/": "Plain text, in a folder of logs or exports.",
     "llmhist find -e docker -e volume --all": "Messages that hold both words.",
     "llmhist find --refs TODO | xargs -r llmhist show": "Read every hit whole.",
@@ -27,6 +31,7 @@ def command(
     paths: options.Paths = None,
     sessions: options.Sessions = None,
     where: options.Places,
+    no_refresh: options.NoRefresh = False,
     start_id: Annotated[
         int | None,
         Option(
@@ -37,39 +42,16 @@ def command(
             rich_help_panel=SCOPE,
         ),
     ] = None,
-    patterns: Annotated[
-        list[str] | None,
-        Option(
-            "-e",
-            "--pattern",
-            metavar="PATTERN",
-            help="A pattern. Repeat it to find any of several.",
-            rich_help_panel=PATTERNS,
-        ),
-    ] = None,
-    match_all: Annotated[
-        bool, Option("--all", help="Find messages that every pattern matches.", rich_help_panel=PATTERNS)
-    ] = False,
-    invert: Annotated[
-        bool, Option("-v", "--invert-match", help="Find the messages that don't match.", rich_help_panel=PATTERNS)
-    ] = False,
+    patterns: options.Patterns = None,
+    match_all: options.MatchAll = False,
+    invert: options.Invert = False,
     flags: options.PatternFlags,
     filters: options.Filters,
-    max_count: Annotated[
-        int | None,
-        Option("-m", "--max-count", min=0, metavar="N", help="Stop after N messages in all.", rich_help_panel=OUTPUT),
-    ] = None,
-    sort: Annotated[
-        Literal["session", "time"],
-        Option("--sort", help="By session name and id, or oldest first.", rich_help_panel=OUTPUT),
-    ] = "session",
+    max_count: options.MaxCount = None,
+    sort: options.Sort = "session",
     reverse: options.Reverse = False,
-    count: Annotated[
-        bool, Option("-c", "--count", help="Print only the number of messages.", rich_help_panel=OUTPUT)
-    ] = False,
-    quiet: Annotated[
-        bool, Option("-q", "--quiet", help="Print nothing, and stop at the first hit.", rich_help_panel=OUTPUT)
-    ] = False,
+    count: options.Count = False,
+    quiet: options.Quiet = False,
     names: Annotated[
         bool,
         Option(
@@ -79,26 +61,35 @@ def command(
     only_matching: Annotated[
         bool, Option("-o", "--only-matching", help="Print only the text of each match.", rich_help_panel=OUTPUT)
     ] = False,
+    lines: Annotated[
+        bool, Option("--lines", help="Print each matching line, after its ref and place.", rich_help_panel=OUTPUT)
+    ] = False,
+    context: Annotated[
+        int | None,
+        Option(
+            "-C", "--context", min=0, metavar="N", help="As --lines, with N lines around each.", rich_help_panel=OUTPUT
+        ),
+    ] = None,
     json: options.Json = False,
     refs: options.Refs = False,
     template: options.Format = None,
     color: options.Color = "auto",
 ) -> int:
-    r"""Search the prompts and responses of every session, or of files.
+    r"""Search the prompts and responses of every session, or of files; with -t, the tool calls too.
 
     PATTERN is plain text unless it holds one of . * + [ ] \ or starts with ^ or ends with $; then it is a regex, with
     \d, \w and \s for digits, word characters and white space. Use -E for a|b, groups and counts. A match may
     span lines.
     """
-    if patterns and pattern is not None:
-        paths = [pattern, *(paths or ())]
-    elif not patterns and pattern is None:
+    patterns, paths = options.patterns_and_paths(pattern, patterns, paths)
+    if not patterns:
         raise InputError("give a pattern: llmhist find PATTERN")
-    patterns = patterns or [pattern or ""]
-    if invert and only_matching:
-        raise InputError("-v and -o can't be used together: a message that doesn't match has no match to print")
-    printer = choice.for_scripts(json and not count, refs, template, {"-c": count, "-l": names, "-o": only_matching})
-    history = status.open_history()
+    by_line = "--lines" if lines else "-C" if context is not None else None
+    if invert and (flag := "-o" if only_matching else by_line):
+        raise InputError(f"-v and {flag} can't be used together: a message that doesn't match has no match to print")
+    forms = {"-c": count, "-l": names, "-o": only_matching, by_line or "--lines": bool(by_line)}
+    printer = choice.for_scripts(json and not count, refs, template, forms)
+    history = status.current_history(no_refresh=no_refresh, paths=paths)
     search = history.find(
         patterns,
         sessions=sessions or None,
@@ -114,49 +105,39 @@ def command(
         **filters._asdict(),
     )
     if quiet or count:
-        found = search.count()
-        output.write("" if quiet else f"{found}\n")
-        _print_notes(search)
+        with noting(search):
+            found = search.count()
+            output.write("" if quiet else f"{found}\n")
         return status.OK if found else status.NOTHING
     printer = _SessionNames() if names else _MatchedText() if only_matching else printer
     with choice.printing(printer, history, color) as printer:
-        found, session_count = _print_hits(search, printer)
+        print_hit = partial(printer.lines, context=context or 0) if by_line else printer.hit
+        found, session_count = _print_hits(search, print_hit)
         if not found and not sessions and not paths:
             output.note_if_empty(history)
-        printer.summary(_summary(found, session_count, search.read_as, limited=found == max_count))
+        printer.summary(summary(found, "message", session_count, search.read_as, limited=found == max_count))
         if not found and not invert and choice.is_for_people(color) and not history.is_empty:
-            printer.summary(_advice(patterns, ignore_case=flags.ignore_case))
+            printer.summary(_advice(patterns, ignore_case=flags.ignore_case, is_text=search.read_as == "text"))
     return status.OK if found else status.NOTHING
 
 
-def _print_hits(search: Search, printer: Printer) -> tuple[int, int]:
+def _print_hits(search: Search, print_hit: Callable[[Hit], None]) -> tuple[int, int]:
     found, sessions = 0, set()
-    try:
+    with noting(search):
         for hit in search:
             found += 1
             sessions.add(hit.session)
-            printer.hit(hit)
-    except output.ClosedPipe:
-        _print_notes(search)
-        raise
-    _print_notes(search)
+            print_hit(hit)
     return found, len(sessions)
 
 
-def _print_notes(search: Search) -> None:
-    for note in search.notes:
-        output.note(note)
-
-
-def _summary(found: int, session_count: int, read_as: str, *, limited: bool) -> str:
-    counts = f"{plural(found, 'message')} in {plural(session_count, 'session')}" if found else "No messages"
-    return f"{counts}{', stopped by -m' if limited else ''} · pattern read as {read_as}"
-
-
-def _advice(patterns: list[str], *, ignore_case: bool) -> str:
+def _advice(patterns: list[str], *, ignore_case: bool, is_text: bool) -> str:
     ways = [] if ignore_case else ["-i ignores case"]
     ways += ["-e A -e B --all finds words in any order"] if any(" " in each for each in patterns) else []
-    return " · ".join([*ways, "`llmhist sessions PATTERN` searches titles"])
+    advice = " · ".join([*ways, "`llmhist sessions PATTERN` searches titles"])
+    if is_text and len(" ".join(patterns).split()) > 1:
+        return f"`llmhist search WORDS` ranks sessions by these words, in any order or form\n{advice}"
+    return advice
 
 
 class _SessionNames(Printer):
@@ -171,5 +152,5 @@ class _SessionNames(Printer):
 
 class _MatchedText(Printer):
     def hit(self, hit: Hit) -> None:
-        texts = (getattr(hit.message, field)[start:end] for field, start, end in hit.matches)
+        texts = (found.text[start:end] for found in hit.matching_texts() for start, end in found.spans)
         output.write_text("".join(f"{text}\n" for text in texts if text))

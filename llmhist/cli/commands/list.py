@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from llmhist.cli import options, output, status
-from llmhist.cli.options import FILTERS, OUTPUT
+from llmhist.cli.options import FILTERS
 from llmhist.cli.printers import choice
 
 EXAMPLES = {
@@ -22,9 +22,7 @@ def command(
     ] = None,
     filters: options.Filters,
     reverse: options.Reverse = False,
-    count: Annotated[
-        bool, Option("-c", "--count", help="Print only the number of messages.", rich_help_panel=OUTPUT)
-    ] = False,
+    count: options.Count = False,
     json: options.Json = False,
     refs: options.Refs = False,
     template: options.Format = None,

@@ -3,34 +3,43 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from llmhist import History, Message, NoMessageError, ReadError
+from llmhist import History, InputError, Message, NoMessageError, ReadError
 from llmhist.cli import options, output, refs, status
 from llmhist.cli.options import OUTPUT, SCOPE
 from llmhist.cli.printers import choice
-from llmhist.cli.printers.plain import Printer
-from llmhist.message import Side, fields_of
+from llmhist.cli.printers.plain import Printer, as_places
+from llmhist.fields import CALL_PLACES
+from llmhist.message import Side
 from llmhist.reading.messages import at_most
+from llmhist.search.places import Places
+from llmhist.text.plural import plural
 
 EXAMPLES = {
     "llmhist show": "The newest message of the current session.",
     "llmhist show work:7 -C 2": "A message, with two on either side.",
     "llmhist show work:5-9 --response": "Only the responses of a range.",
     "llmhist show 7 --response --code > fix.sh": "Save the code in a response.",
+    "llmhist show 9f2c41:3 -t": "An agent's message, with every tool call whole.",
+    "llmhist show 9f2c41:3 --call 12 --in output > test.log": "Save the output of one call.",
 }
 STATUSES = {
     0: "everything asked for was printed",
-    1: "no such message, or no code",
+    1: "no such message or call, or no code",
     2: "an error, or a line that can't be read",
 }
 
 
 def command(
+    *,
     wanted: Annotated[
         list[str] | None, Argument(metavar="[REF]...", help="ID, SESSION:ID, or a range such as work:5-9.")
     ] = None,
     session: options.Session = None,
-    prompt: options.Prompt = False,
-    response: options.Response = False,
+    where: options.Places,
+    call: Annotated[
+        int | None,
+        Option("--call", min=0, metavar="N", help="Only this tool call, counting from 0.", rich_help_panel=SCOPE),
+    ] = None,
     around: Annotated[
         int,
         Option(
@@ -44,7 +53,13 @@ def command(
     color: options.Color = "auto",
     no_pager: options.NoPager = False,
 ) -> int:
-    """Print whole messages; without a ref, the newest."""
+    """Print whole messages; without a ref, the newest.
+
+    A terminal gets each tool call as one line, where it stood. -t prints the calls whole, also in a pipe.
+    """
+    places = Places.chosen(options.side(where.prompt, where.response), where.places, where.with_calls)
+    if call is not None and (code or where.prompt or where.response or (where.places and not places.in_calls)):
+        raise InputError("--call prints a tool call, which has only an input and an output; choose one with --in")
     printer = choice.for_scripts(json, only_refs, template, {"--code": code})
     history = status.open_history()
     ranges = [refs.parse(history, ref, session) for ref in wanted] if wanted else [_newest(history, session)]
@@ -56,7 +71,7 @@ def command(
             try:
                 for message in _with_neighbours(each, around):
                     if not around or message.ref not in printed:
-                        printer.whole(message, options.side(prompt, response))
+                        result = max(result, _print(printer, message, places, call))
                     if around:
                         printed.add(message.ref)
             except NoMessageError as error:
@@ -68,6 +83,22 @@ def command(
         output.note("there is no fenced code to print")
         return status.NOTHING
     return result
+
+
+def _print(printer: Printer, message: Message, places: Places, number: int | None) -> int:
+    if number is None:
+        printer.whole(message, places)
+        return status.OK
+    calls, fields = message.tools, places.in_calls or CALL_PLACES
+    if number >= len(calls):
+        has = f"{plural(len(calls), 'call')}, counted from 0" if calls else "none"
+        output.note(f"no call {number} in {message.ref}, which has {has}")
+    elif fields == ("output",) and calls[number].output is None:
+        output.note(f"call {number} of {message.ref} has no stored output")
+    else:
+        printer.whole_call(calls[number], fields)
+        return status.OK
+    return status.NOTHING
 
 
 def _newest(history: History, session: str | None) -> refs.Range:
@@ -92,10 +123,10 @@ def _with_neighbours(wanted: refs.Range, around: int) -> Iterator[Message]:
 class _Code(Printer):
     found = False
 
-    def whole(self, message: Message, side: Side) -> None:
+    def whole(self, message: Message, wanted: Side | Places) -> None:
         from llmhist.text.fences import code_blocks
 
-        for field in fields_of(side):
-            for block in code_blocks(getattr(message, field)):
+        for each in as_places(wanted).texts(message):
+            for block in code_blocks(each.text):
                 output.write_text(("\n" if self.found else "") + block)
                 self.found = True

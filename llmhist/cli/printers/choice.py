@@ -1,4 +1,4 @@
-"""Which printer the flags and the place of stdout call for."""
+"""Choose a printer: the one that a flag asks for, else one for a terminal or for a pipe."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,7 +30,8 @@ def printing(chosen: Printer | None, history: History, color: ColorChoice, *, pa
     if chosen or not is_for_people(color):
         yield chosen or PlainPrinter()
         return
-    from llmhist.cli.printers.terminal import TerminalPrinter, open_console
+    from llmhist.cli.printers.people import TerminalPrinter
+    from llmhist.cli.printers.terminal import open_console
 
     with open_console(color, paged=paged) as console:
         yield TerminalPrinter(console, history)

@@ -3,21 +3,33 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from math import inf
 from string import Formatter
 from typing import TYPE_CHECKING, Any
 
 from llmhist import InputError, Message
 from llmhist.cli import output
 from llmhist.cli.printers.times import local_time
-from llmhist.message import Side, fields_of
+from llmhist.fields import MESSAGE_PLACES
+from llmhist.message import Side, ToolCall
+from llmhist.reading.steps import enclosures, outcome, remarks_on, steps
 from llmhist.text import jsontext
 from llmhist.text.safe import safe
-from llmhist.text.snippets import preview
+from llmhist.text.snippets import from_thickest, preview
+from llmhist.text.spans import Span
 
 if TYPE_CHECKING:
     from llmhist import Hit
+    from llmhist.search.hit import Matched
+    from llmhist.search.places import Places
+
+FindInCall = Callable[[ToolCall, str], Iterator[Span]]
+"""Gives the matches in a call's `input` or `output`."""
 
 _PREVIEW_WIDTH = 80
+_MOST_WEIGHED = 2000
 
 
 class Printer:
@@ -29,33 +41,77 @@ class Printer:
     def hit(self, hit: Hit) -> None:
         self.row(hit.message)
 
-    def whole(self, message: Message, side: Side) -> None:
+    def lines(self, hit: Hit, context: int) -> None:
+        """A hit's matching lines."""
+        self.hit(hit)
+
+    def whole(self, message: Message, wanted: Side | Places) -> None:
         self.row(message)
+
+    def call_row(self, call: ToolCall, spans: FindInCall) -> None:
+        self.row(call.message)
+
+    def whole_call(self, call: ToolCall, fields: tuple[str, ...]) -> None:
+        self.row(call.message)
 
     def summary(self, text: str) -> None:
         """A last line, for people only."""
 
 
 class PlainPrinter(Printer):
+    _has_lines = False
+
     def row(self, message: Message) -> None:
         self._columns(message, preview(message.prompt, _PREVIEW_WIDTH), preview(message.response, _PREVIEW_WIDTH))
 
     def hit(self, hit: Hit) -> None:
-        previews = (
-            preview(getattr(hit.message, side), _PREVIEW_WIDTH, next(hit.spans(side), None))
-            for side in fields_of("both")
-        )
-        self._columns(hit.message, *previews)
+        """A match in a call takes the response's column, unless the response has one."""
+        previews: dict[str, str] = {}
+        for found in shown_texts(hit):
+            tool = f"[{found.call.name}] " if found.call else ""
+            width = max(_PREVIEW_WIDTH - len(tool), _PREVIEW_WIDTH // 2)
+            column = "response" if found.call else found.field
+            previews[column] = tool + preview(found.text, width, next(iter(shown_spans(hit, found, width))))
+            if column == "response":
+                break
+        columns = (previews.get(side) or preview(hit.message.text(side), _PREVIEW_WIDTH) for side in MESSAGE_PLACES)
+        self._columns(hit.message, *columns)
 
-    def whole(self, message: Message, side: Side) -> None:
-        if side != "both":
-            output.write(output.with_newline(getattr(message, side)))
+    def lines(self, hit: Hit, context: int) -> None:
+        ref, calls, rows, previous = one_line(str(hit.message.ref)), hit.message.tools, [], None
+        for line in hit.lines(context):
+            if context and self._has_lines and previous != (line.field, line.call, line.number - 1):
+                rows.append("--\n")
+            place = line.field if line.call is None else f"{call_name(calls[line.call])} {line.field}"
+            rows.append(f"{ref}\t{place}{'' if line.spans else '-'}\t{line.text}\n")
+            self._has_lines, previous = True, (line.field, line.call, line.number)
+        output.write_text("".join(rows))
+
+    def whole(self, message: Message, wanted: Side | Places) -> None:
+        places = as_places(wanted)
+        if len(places.in_message + places.in_calls) == 1:
+            output.write("".join(output.with_newline(each.text) for each in places.texts(message)))
             return
-        heading = "  ".join(
-            filter(None, (str(message.ref), local_time(message.timestamp), message.model, *message.marks))
-        )
-        prompt, response = output.with_newline(message.prompt), output.with_newline(message.response)
-        output.write(f"=== {one_line(heading)}\n--- prompt\n{prompt}--- response\n{response}\n")
+        sections = [f"--- {label}: {one_line(text)}\n" for label, text in enclosures(message)]
+        if "prompt" in places.in_message:
+            sections.append(_section("prompt", message.prompt))
+        for step in (steps(message) if places.in_calls else None) or [message.response]:
+            if not isinstance(step, str):
+                sections.append(_call_sections(step, places.in_calls))
+            elif "response" in places.in_message:
+                sections.append(_section("response", step))
+        output.write(f"{_heading(message)}{''.join(sections)}\n")
+
+    def call_row(self, call: ToolCall, spans: FindInCall) -> None:
+        state = outcome(call) or ("-" if call.output is None else "ok")
+        time = _stored_timestamp(call.message.to_dict())
+        write_columns(str(call.message.ref), str(call.number), time, call.name, state, call.input)
+
+    def whole_call(self, call: ToolCall, fields: tuple[str, ...]) -> None:
+        if len(fields) == 1:
+            output.write(call.text(fields[0]) or "")
+        else:
+            output.write(f"{_heading(call.message)}{_call_sections(call, fields)}\n")
 
     def _columns(self, message: Message, *previews: str) -> None:
         write_columns(str(message.ref), _stored_timestamp(message.to_dict()), *previews)
@@ -66,7 +122,16 @@ class JsonPrinter(Printer):
         write_json(message.to_dict())
 
     def hit(self, hit: Hit) -> None:
-        write_json(hit.message.to_dict() | {"matches": [match._asdict() for match in hit.matches]})
+        found = hit.message.to_dict() | {"matches": [match._asdict() for match in hit.matches]}
+        if hit.searched_calls:
+            found["tool_matches"] = [match._asdict() for match in hit.tool_matches]
+        write_json(found if hit.score is None else found | {"score": hit.score})
+
+    def call_row(self, call: ToolCall, spans: FindInCall) -> None:
+        write_json(call.to_dict())
+
+    def whole_call(self, call: ToolCall, fields: tuple[str, ...]) -> None:
+        write_json(call.to_dict())
 
 
 class TemplatePrinter(Printer):
@@ -91,22 +156,78 @@ class TemplatePrinter(Printer):
         )
 
 
-def write_json(value: object) -> None:
-    text = jsontext.encode(value).decode()
+def as_places(wanted: Side | Places) -> Places:
+    from llmhist.search.places import Places
+
+    return Places.chosen(wanted) if isinstance(wanted, str) else wanted
+
+
+def shown_texts(hit: Hit) -> Iterator[Matched]:
+    """A hit's matching texts, in order; of a ranked hit's calls, those with the most different words first."""
+    if hit.score is None:
+        return hit.matching_texts()
+    texts = [(found, list(islice(found.spans, _MOST_WEIGHED))) for found in hit.matching_texts()]
+    texts.sort(
+        key=lambda each: -len({each[0].text[slice(*span)].lower() for span in each[1]}) if each[0].call else -inf
+    )
+    return (found._replace(spans=iter(spans)) for found, spans in texts)
+
+
+def shown_spans(hit: Hit, found: Matched, width: int) -> Iterable[Span]:
+    """The matches from the one on that a snippet is built around: the first, or for a ranked hit the thickest."""
+    return found.spans if hit.score is None else from_thickest(found.text, found.spans, width)
+
+
+def call_name(call: ToolCall) -> str:
+    return f"#{call.number} {one_line(call.name)}"
+
+
+def write_json(*values: object) -> None:
+    """A line for each value."""
+    text = "".join(f"{_json(value)}\n" for value in values)
     if output.on_terminal():
         # JSON leaves some controls raw. Escaping them changes nothing for a parser.
         text = "".join(
             char if char == shown else f"\\u{ord(char):04x}" for char, shown in zip(text, safe(text), strict=True)
         )
-    output.write(text + "\n")
+    output.write(text)
 
 
 def write_columns(*columns: str) -> None:
-    output.write("\t".join(map(one_line, columns)) + "\n")
+    write_table([columns])
+
+
+def write_table(rows: Iterable[Iterable[str]]) -> None:
+    output.write("".join("\t".join(map(one_line, columns)) + "\n" for columns in rows))
 
 
 def one_line(text: str) -> str:
     return text if text.isprintable() else safe(text).replace("\t", " ").replace("\n", " ")
+
+
+def _json(value: object) -> str:
+    try:
+        return jsontext.encode(value).decode()
+    except UnicodeEncodeError:
+        import json
+
+        # A file name that isn't UTF-8. Each stray byte becomes `?`, as it does in a ref.
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
+
+
+def _heading(message: Message) -> str:
+    facts = filter(None, (str(message.ref), local_time(message.timestamp), message.model, *message.marks))
+    return f"=== {one_line('  '.join(facts))}\n"
+
+
+def _section(label: str, text: str) -> str:
+    return f"--- {label}\n{output.with_newline(text)}"
+
+
+def _call_sections(call: ToolCall, fields: tuple[str, ...]) -> str:
+    remarks = f" ({', '.join(said)})" if (said := remarks_on(call)) else ""
+    texts = ((field, call.text(field)) for field in fields)
+    return "".join(_section(f"{call_name(call)} {field}{remarks}", text) for field, text in texts if text is not None)
 
 
 def _field(message: Message, name: str) -> str:

@@ -1,0 +1,83 @@
+from typing import Annotated
+
+from typer import Argument
+
+from llmhist.cli import options, output, status
+from llmhist.cli.printers import choice
+from llmhist.cli.searching import noting, summary
+
+EXAMPLES = {
+    "llmhist calls --project . --kind shell --failed": "The commands that failed in this project.",
+    "llmhist calls 'git push' --since 7d": "Every push of the last week.",
+    "llmhist calls --in output 'FAIL: TestTotal' --sort time -m 1": "The first call that printed a failure.",
+    "llmhist calls --kind edit --file cart.go": "Every change to a file.",
+    "llmhist calls '' transcript.jsonl --json": "Every call in a file, whole.",
+}
+STATUSES = {0: "something was found", 1: "nothing was found", 2: "an error, or a line that can't be read"}
+
+
+def command(
+    *,
+    pattern: Annotated[
+        str | None,
+        Argument(metavar="[PATTERN]", help="What to search for; none, or '', is every call. With -e, this is a path."),
+    ] = None,
+    paths: options.Paths = None,
+    sessions: options.Sessions = None,
+    places: options.In = None,
+    with_calls: options.WithCalls = False,
+    no_refresh: options.NoRefresh = False,
+    patterns: options.Patterns = None,
+    match_all: options.MatchAll = False,
+    invert: options.Invert = False,
+    flags: options.PatternFlags,
+    filters: options.Filters,
+    max_count: options.MaxCount = None,
+    sort: options.Sort = "session",
+    reverse: options.Reverse = False,
+    count: options.Count = False,
+    quiet: options.Quiet = False,
+    json: options.Json = False,
+    refs: options.Refs = False,
+    color: options.Color = "auto",
+) -> int:
+    """List the agents' tool calls: commands, edits, searches and the rest.
+
+    PATTERN is read as `find` reads it, and matched against each call's input. -t adds its output. `show REF --call N`
+    prints one call whole.
+    """
+    patterns, paths = options.patterns_and_paths(pattern, patterns, paths)
+    printer = choice.for_scripts(json and not count, refs, None, {"-c": count})
+    history = status.current_history(no_refresh=no_refresh, paths=paths)
+    search = history.calls(
+        patterns,
+        sessions=sessions or None,
+        paths=paths or None,
+        places=places,
+        with_calls=with_calls,
+        **flags._asdict(),
+        match_all=match_all,
+        invert=invert,
+        reverse=reverse,
+        sort=sort,
+        max_count=1 if quiet and max_count != 0 else max_count,
+        **filters._asdict(),
+    )
+    if quiet or count:
+        with noting(search):
+            found = search.count()
+            output.write("" if quiet else f"{found}\n")
+        return status.OK if found else status.NOTHING
+    found, names, last = 0, set(), None
+    with choice.printing(printer, history, color) as printer:
+        with noting(search):
+            for call in search:
+                # A ref names a message, so it is printed once.
+                if not refs or call.message is not last:
+                    printer.call_row(call, search.spans)
+                found, last = found + 1, call.message
+                names.add(last.session)
+        if not found and not sessions and not paths:
+            output.note_if_empty(history)
+        printer.summary(summary(found, "call", len(names), search.read_as, limited=found == max_count))
+    return status.OK if found else status.NOTHING

@@ -1,0 +1,35 @@
+"""What the commands that search say besides their results."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
+
+from llmhist.cli import output
+from llmhist.text.plural import plural
+
+
+class _HasNotes(Protocol):
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+
+@contextmanager
+def noting(search: _HasNotes) -> Iterator[None]:
+    """Print a search's notes after its results, also if their reader has gone."""
+    try:
+        yield
+    except output.ClosedPipe:
+        _print_notes(search)
+        raise
+    _print_notes(search)
+
+
+def summary(found: int, noun: str, session_count: int, read_as: str, *, limited: bool) -> str:
+    """The last line on a terminal."""
+    counts = f"{plural(found, noun)} in {plural(session_count, 'session')}" if found else f"No {noun}s"
+    return counts + ", stopped by -m" * limited + (f" · pattern read as {read_as}" if read_as else "")
+
+
+def _print_notes(search: _HasNotes) -> None:
+    for note in search.notes:
+        output.note(note)

@@ -1,0 +1,53 @@
+"""A message as it is shown or exported: its response with the tool calls where they stood, and what came with it."""
+
+from collections.abc import Iterator
+
+from llmhist.message import Message, ToolCall
+from llmhist.text.plural import plural
+
+
+def steps(message: Message) -> list[str | ToolCall]:
+    """The calls in order, with the pieces of the response between them. A piece has no line breaks around it."""
+    response, position = message.response, 0
+    if not (calls := message.tools):
+        return [response] if response else []
+    found: list[str | ToolCall] = []
+    for call in calls:
+        end = max(position, call.at)
+        found += [response[position:end].strip("\n"), call]
+        position = end
+    found.append(response[position:].strip("\n"))
+    return [step for step in found if not isinstance(step, str) or step.strip()]
+
+
+def gist(call: ToolCall) -> str:
+    """What stands for a call on one line: its files if it has any, else its input."""
+    return ", ".join(in_project(path, call.message) for path in call.paths) or call.input
+
+
+def in_project(path: str, message: Message) -> str:
+    """A path from the session's folder, if it lies there."""
+    project = (message.project or "").rstrip("/\\")
+    return path[len(project) + 1 :] if project and path.startswith((f"{project}/", f"{project}\\")) else path
+
+
+def outcome(call: ToolCall) -> str | None:
+    return "denied" if call.denied else "failed" if call.error else None
+
+
+def remarks_on(call: ToolCall) -> list[str]:
+    """What a reader of the whole call must know besides its texts."""
+    return [remark for remark in (outcome(call), call.cut and f"{plural(call.cut, 'character')} cut") if remark]
+
+
+def enclosures(message: Message) -> Iterator[tuple[str, str]]:
+    """A label and a description for each file and each other message that was sent with the prompt."""
+    record = message.to_dict()
+    attachments, refs = record.get("attachments"), record.get("with")
+    for each in attachments if isinstance(attachments, list) else ():
+        if isinstance(each, dict) and isinstance(name := each.get("name"), str):
+            size, digest = each.get("size"), each.get("sha256")
+            facts = (each.get("type"), type(size) is int and plural(size, "byte"), digest and f"sha256 {digest}")
+            known = ", ".join(fact for fact in facts if isinstance(fact, str) and fact)
+            yield "attached", f"{name} ({known})" if known else name
+    yield from (("with", ref) for ref in (refs if isinstance(refs, list) else ()) if isinstance(ref, str))

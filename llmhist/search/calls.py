@@ -1,0 +1,104 @@
+"""Find tool calls. It is a search for messages in which each call is tested, and counted, on its own."""
+
+from collections.abc import Iterator, Sequence
+
+from llmhist.errors import OnError
+from llmhist.fields import CALL_PLACES, MESSAGE_PLACES
+from llmhist.message import Message, ToolCall
+from llmhist.reading.filters import Filter
+from llmhist.reading.locate import SessionFile
+from llmhist.search.find import Search, Sort
+from llmhist.search.notes import Note
+from llmhist.search.places import Places
+from llmhist.search.query import Query
+from llmhist.text.spans import Span
+
+
+class CallQuery(Query):
+    """With no pattern, every call matches.
+
+    Among the places, `prompt` and `response` are those of the call's message. `all` means all of the call, since a
+    word in a response would otherwise list every call of that message.
+    """
+
+    noun = "call"
+    missed = "calls match in their output"
+    needs_pattern = False
+
+    def candidates(self, message: Message) -> list[list[str]]:
+        return [_texts(call, self.places) for call in self.places.calls.select(message)]
+
+    def matches(self, texts: Sequence[str]) -> bool:
+        return not self.matchers or super().matches(texts)
+
+    def would_match_with_calls(self, message: Message) -> bool:
+        if (wider := self._with_calls) is None:
+            return False
+        calls = self.places.calls.select(message)
+        return any(self.matches(_texts(call, wider)) and not self.matches(_texts(call, self.places)) for call in calls)
+
+    def select(self, message: Message) -> list[ToolCall]:
+        calls = self.places.calls.select(message)
+        return [call for call in calls if self.matches(_texts(call, self.places)) != self.invert]
+
+
+class CallSearch:
+    """An iterator of tool calls, which reads the files as it goes."""
+
+    def __init__(
+        self,
+        files: Sequence[SessionFile],
+        query: CallQuery,
+        filter: Filter,
+        *,
+        reverse: bool = False,
+        sort: Sort = "session",
+        max_count: int | None = None,
+        on_error: OnError | None = None,
+    ) -> None:
+        self._query = query
+        self._search = Search(files, query, filter, reverse=reverse, sort=sort, max_count=max_count, on_error=on_error)
+        self._calls = self._take(reverse, max_count)
+
+    def __iter__(self) -> "CallSearch":
+        return self
+
+    def __next__(self) -> ToolCall:
+        return next(self._calls)
+
+    def count(self) -> int:
+        """End the search, and say how many calls it has in all. That is faster than taking them."""
+        self._calls = iter(())
+        return self._search.count()
+
+    def cancel(self) -> None:
+        """End the search within a few megabytes of reading. It may be called from another thread."""
+        self._search.cancel()
+
+    def spans(self, call: ToolCall, field: str) -> Iterator[Span]:
+        """The start and end of each match in a call's `input` or `output`."""
+        text = call.text(field) if field in self._query.places.in_calls else None
+        return iter(()) if text is None else self._query.spans(text)
+
+    @property
+    def read_as(self) -> str:
+        """How the patterns were read: `text`, `regex`, or `text and regex`; empty if there is none."""
+        return self._search.read_as
+
+    @property
+    def notes(self) -> list[Note]:
+        """What a person should know so as to miss nothing. It is complete once the search has ended."""
+        return self._search.notes
+
+    def _take(self, reverse: bool, room: int | None) -> Iterator[ToolCall]:
+        # The search is run to its end, which `max_count` brings soon, since only then does it raise what it met.
+        for hit in self._search:
+            calls = self._query.select(hit.message)[:: -1 if reverse else 1][:room]
+            room = room and room - len(calls)
+            yield from calls
+
+
+def _texts(call: ToolCall, places: Places) -> list[str]:
+    everywhere = (places.in_message, places.in_calls) == (MESSAGE_PLACES, CALL_PLACES)
+    around = [] if everywhere else [call.message.text(place) for place in places.in_message]
+    return [*around, *(text for place in places.in_calls if (text := call.text(place)) is not None)]
