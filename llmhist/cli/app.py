@@ -64,7 +64,7 @@ def _root(
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if error := argument_errors.first_error(args, self.params):
+        if error := argument_errors.first_error(str(self.name), args, self.params):
             ctx.fail(error)
         return super().parse_args(ctx, args)
 

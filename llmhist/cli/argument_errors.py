@@ -1,6 +1,6 @@
 """Detect missing option values, and text mistaken for flags."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from typer.core import TyperOption
@@ -8,18 +8,58 @@ from typer.core import TyperOption
 # `find -e --all` searches for that text, as grep does.
 _TAKE_ANY_TEXT = ("-e", "--pattern")
 
+_SESSION = "-s --session"
+_FORMS = "--json --refs --format"
+_FILTERS = "--model --since --until"
+_PATTERNS = "-i --ignore-case -F --literal --regex -E --extended"
+_SIDES = "--prompt --response"
+_SAFETY = "--dry-run -y --yes"
+FIRST_FLAGS = {
+    "send": f"""{_SESSION} {_FORMS} -m --model --base-url --color --context --history-size --max-tokens --new --no-stdin
+        --no-stream --retry --system --temperature --timeout""",
+    "append": f"{_SESSION} {_FORMS} -m --model --history-size",
+    "find": f"""{_SESSION} {_FORMS} {_FILTERS} {_PATTERNS} {_SIDES} --all --color --reverse --sort --start-id -c --count
+        -e --pattern -l --sessions-with-matches -m --max-count -o --only-matching -q --quiet -v --invert-match""",
+    "browse": f"{_SESSION} {_FILTERS} {_PATTERNS} {_SIDES}",
+    "show": f"{_SESSION} {_FORMS} {_SIDES} --code --color --no-pager -C --context",
+    "list": f"{_SESSION} {_FORMS} {_FILTERS} --color --last --no-pager --reverse -c --count",
+    "next": f"{_SESSION} {_FORMS} {_SIDES} --after --color --cursor --first --peek --reset",
+    "sessions": f"{_PATTERNS} --color --json --no-pager",
+    "stats": f"{_SESSION} {_FILTERS} --color --json",
+    "import": f"{_SESSION} --dry-run --from --json",
+    "export": f"{_SESSION} {_FILTERS} --to --format",
+    "check": f"""{_SESSION} {_FILTERS} {_PATTERNS} {_SIDES} --allow-empty --complete --forbid --github --json --junit
+        --require --require-each --secrets""",
+    "redact": f"{_SESSION} {_PATTERNS} {_SAFETY} --secrets",
+    "delete": f"{_SESSION} {_SAFETY} --whole-session",
+    "trim": f"{_SESSION} {_SAFETY} --keep",
+    "doctor": f"{_SESSION} --repair",
+}
+"""Each command's flags in llmhist 1.0. They take a later flag's name as a value, since `--forbid -t` worked then."""
 
-def first_error(args: list[str], parameters: Iterable[Any]) -> str | None:
+
+def first_error(command: str, args: list[str], parameters: Iterable[Any]) -> str | None:
     options = {flag: each for each in parameters if isinstance(each, TyperOption) for flag in each.opts}
+    first_flags = FIRST_FLAGS.get(command, "").split()
     rest = iter(args)
     for arg in rest:
         if arg == "--":
             break
-        if arg in options and not options[arg].is_flag:
+        if flag := _awaiting_value(arg, options):
             # `--forbid $UNSET --secrets` would lose both rules, and pass.
-            if (value := next(rest, None)) in options and arg not in _TAKE_ANY_TEXT:
-                return f"{arg} has no value before {value}; if that is its value, join them with ="
+            value = next(rest, None)
+            if value in (first_flags if flag in first_flags else options) and flag not in _TAKE_ANY_TEXT:
+                return f"{flag} has no value before {value}; if that is its value, join them with ="
         # `send "-summarize this"` would choose the session `ummarize this`.
         elif arg.startswith("-") and " " in arg and arg.partition("=")[0] not in options:
             return "text that starts with a hyphen goes after --"
+    return None
+
+
+def _awaiting_value(arg: str, options: Mapping[str, TyperOption]) -> str | None:
+    """The option that takes the next argument: this one, or the last of a cluster such as `-ie`."""
+    is_cluster = len(arg) > 2 and arg[0] == "-" and arg[1] != "-"
+    *switches, last = [f"-{letter}" for letter in arg[1:]] if is_cluster else [arg]
+    if all(each in options and options[each].is_flag for each in switches):
+        return last if last in options and not options[last].is_flag else None
     return None

@@ -1,18 +1,33 @@
-"""A summary of each session, as `sessions` lists them."""
+"""A summary of each session, as `sessions` lists them.
 
+A session is read through once after each change. From then on its outline in the cache says which few bytes to read.
+One with a damaged line gets no outline, so that the damage is reported every time.
+"""
+
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from datetime import datetime
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
 
 from llmhist.config import Config
 from llmhist.errors import OnError, ReadError
-from llmhist.reading import locate
+from llmhist.fields import Record
+from llmhist.reading import locate, titles
 from llmhist.reading.filters import Filter
 from llmhist.reading.locate import SessionFile
-from llmhist.reading.messages import read_title
-from llmhist.reading.opening import session_exists
+from llmhist.reading.opening import open_snapshot, session_exists
+from llmhist.reading.short_names import hash_of
 from llmhist.reading.sweep import Found, Sweep
+from llmhist.store import outlines
+from llmhist.store.outlines import Extent, Outline, Stamp
+from llmhist.store.snapshot import Snapshot
+from llmhist.store.system import BINARY, read_at
+from llmhist.text import jsontext
+from llmhist.text.times import time_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,28 +36,87 @@ class SessionSummary:
     title: str | None
     message_count: int
     last_activity: datetime | None
+    project: str | None = None
+    git_branch: str | None = None
+    parent: str | None = None
+    """The session that started it as a sub-agent, or that it was forked from. If that is absent, only its hash."""
+    source: str | None = None
+    """The format that it was imported from."""
+    conversation: str | None = None
+    """The source's own id for it."""
+
+
+_Summaries = dict[SessionFile, SessionSummary | None]
+"""None stands for a deleted session."""
 
 
 def summaries(
     config: Config, filter: Filter, on_error: OnError, on_note: Callable[[str], None]
 ) -> list[SessionSummary]:
-    """Newest first, then those with no timestamp."""
+    """Newest first, then those with no timestamp. With a filter, those that have a message which it admits."""
     files = locate.in_history(config)
+    cached = outlines.load(config.cache)
+    kept: dict[str, Outline] = {}
+    known: _Summaries = {}
+    for file in files:
+        if outline := cached.get(file.name):
+            try:
+                known[file], kept[file.name] = _from_outline(file, outline), outline
+            except (_Stale, OSError, ValueError, OverflowError, jsontext.Unreadable):
+                continue
+    if len(known) < len(files):
+        known |= _read_through([file for file in files if file not in known], kept, on_error)
+    if kept != cached:
+        outlines.save(config.cache, kept)
+    found = {file: summary for file in files if (summary := known.get(file))}
+    chosen = _admitted(found, filter, on_note) if filter else list(found.values())
+    return sorted(_with_parents(chosen, files), key=lambda summary: -time_key(summary.last_activity))
+
+
+class _Stale(Exception):
+    """An outline doesn't fit its file."""
+
+
+def _from_outline(file: SessionFile, outline: Outline) -> SessionSummary | None:
+    fd = os.open(file.path, os.O_RDONLY | BINARY)
+    try:
+        if outlines.stamp_of(os.fstat(fd)) != outline.stamp:
+            raise _Stale
+        header = jsontext.decode(read_at(fd, *outline.header))
+        words = jsontext.decode(b'"%b"' % read_at(fd, *outline.words)) if outline.words else ""
+        origin = jsontext.decode(read_at(fd, *outline.origin)) if outline.origin else {}
+    finally:
+        os.close(fd)
+    if type(header) is not dict or type(origin) is not dict:
+        raise _Stale
+    latest = None if outline.latest is None else datetime.fromtimestamp(outline.latest, UTC)
+    return _summary(file.name, outline.message_count, latest, header, words, origin)
+
+
+def _read_through(files: list[SessionFile], kept: dict[str, Outline], on_error: OnError) -> _Summaries:
+    """Summarise these files, and add the outline of each sound one to `kept`."""
+    # Stamps are taken first, so that a file that changes while it is read is read again next time.
+    stamps: dict[str, Stamp] = {}
+    for file in files:
+        with suppress(OSError):
+            if outlines.is_settled(stamp := outlines.stamp_of(os.stat(file.path))):
+                stamps[file.path] = stamp
+
+    def report(error: ReadError) -> None:
+        stamps.pop(error.path, None)
+        on_error(error)
+
     counts: Counter[SessionFile] = Counter()
     latest: dict[SessionFile, datetime] = {}
-    for part_counts, part_latest in Sweep(files).run(_count, on_error):
+    for part_counts, part_latest in Sweep(files).run(_count, report):
         counts.update(part_counts)
         latest |= {file: max(time, latest.get(file, time)) for file, time in part_latest.items()}
-    found = []
+    found: _Summaries = {}
     for file in files:
-        try:
-            if counts[file] or session_exists(file):
-                found.append(SessionSummary(file.name, read_title(file), counts[file], latest.get(file)))
-        except ReadError:
-            continue  # The sweep has reported it.
-    return sorted(
-        found, key=lambda summary: -summary.last_activity.timestamp() if summary.last_activity else float("inf")
-    )
+        with suppress(ReadError):  # The sweep has reported it.
+            found[file], outline = _described(file, counts[file], latest.get(file), stamps.get(file.path))
+            kept |= {file.name: outline} if outline else {}
+    return found
 
 
 def _count(part: Iterable[Found]) -> tuple[Counter[SessionFile], dict[SessionFile, datetime]]:
@@ -53,3 +127,92 @@ def _count(part: Iterable[Found]) -> tuple[Counter[SessionFile], dict[SessionFil
         if time := message.timestamp:
             latest[file] = max(time, latest.get(file, time))
     return counts, latest
+
+
+def _described(
+    file: SessionFile, count: int, latest: datetime | None, stamp: Stamp | None
+) -> tuple[SessionSummary | None, Outline | None]:
+    if not (count or session_exists(file)):
+        return None, None
+    if (snapshot := open_snapshot(file)) is None:
+        return SessionSummary(file.name, None, count, latest), None
+    with snapshot:
+        header = snapshot.header
+        prompts = (record["prompt"] for _, record in snapshot.records(lambda reported: None))
+        words = "" if titles.stored(header) else titles.telling_words(prompts)
+        origin = {} if "source" in header else _first_origin(snapshot)
+        summary = _summary(file.name, count, latest, header, words, origin)
+        if not (stamp and snapshot.has_header):
+            return summary, None
+        words_at = _extent(snapshot, jsontext.encode(words)[1:-1]) if words else None
+        origin_at = _extent(snapshot, jsontext.encode(origin)) if origin else None
+        if (words and not words_at) or (origin and not origin_at):
+            return summary, None  # Another program wrote the line, and escaped or spaced it otherwise.
+        seconds = latest.timestamp() if latest else None
+        return summary, Outline(stamp, count, seconds, (snapshot.start, 0), words_at, origin_at)
+
+
+def _first_origin(snapshot: Snapshot) -> Record:
+    """What llmhist 1.0 imported has its source only in its messages."""
+    for _, record in snapshot.records(lambda reported: None):
+        return origin if isinstance(origin := record.get("origin"), dict) else {}
+    return {}
+
+
+def _extent(snapshot: Snapshot, data: bytes) -> Extent | None:
+    for start, _, line in islice(snapshot.lines(snapshot.start, snapshot.end), titles.MOST_PROMPTS):
+        if (found := line.find(data)) >= 0:
+            return len(data), start + found
+    return None
+
+
+def _summary(
+    name: str, count: int, latest: datetime | None, header: Record, words: str, origin: Record
+) -> SessionSummary | None:
+    if not count and header.get("deleted"):
+        return None
+    provenance = origin or header
+    return SessionSummary(
+        name,
+        titles.stored(header) or titles.shortened(words),
+        count,
+        latest,
+        _text(header.get("project")),
+        _text(header.get("git_branch")),
+        _text(header.get("parent")),
+        _text(provenance.get("source")),
+        _text(provenance.get("conversation")),
+    )
+
+
+def _text(value: Any) -> str | None:
+    return value if type(value) is str else None
+
+
+def _admitted(
+    found: dict[SessionFile, SessionSummary], filter: Filter, on_note: Callable[[str], None]
+) -> list[SessionSummary]:
+    files = [
+        file
+        for file, each in found.items()
+        if filter.admits_place(each.project, each.git_branch) and not filter.starts_after(each.last_activity)
+    ]
+    if not filter.needs_messages:
+        return [found[file] for file in files]
+
+    def answers(part: Iterable[Found]) -> set[tuple[SessionFile, bool | None]]:
+        return {(file, filter.admits(message)) for message, file, _ in part}
+
+    # Any damage has been reported above.
+    given = {answer for part in Sweep(files).run(answers, lambda reported: None) for answer in part}
+    if undecided := sum((file, None) in given and (file, True) not in given for file in files):
+        on_note(filter.left_out(undecided, "session"))
+    return [found[file] for file in files if (file, True) in given]
+
+
+def _with_parents(chosen: list[SessionSummary], files: list[SessionFile]) -> list[SessionSummary]:
+    """An import knows only the hash that ends a parent's name, since the name holds a date too."""
+    if not (wanted := {each.parent for each in chosen if each.parent}):
+        return chosen
+    names = {hash: file.name for file in files if (hash := file.name[-10:]) in wanted and hash_of(file.name)}
+    return [replace(each, parent=names[each.parent]) if each.parent in names else each for each in chosen]

@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import time
+from datetime import datetime, time
 from fnmatch import fnmatchcase
 from typing import TypedDict
 
@@ -83,12 +83,20 @@ class Filter:
         self.calls = CallFilter(kind, tool, failed, file)
 
     def __bool__(self) -> bool:
-        return any((self.model, self._since, self._until, self._project, self._git_branch, self._sources, self.calls))
+        return bool(self._project or self._git_branch or self.needs_messages)
+
+    @property
+    def needs_messages(self) -> bool:
+        """Whether it asks more than a session's header can answer."""
+        return any((self.model, self._since, self._until, self._sources, self.calls))
+
+    def starts_after(self, timestamp: datetime | None) -> bool:
+        return bool(self._since and timestamp and timestamp < self._since)
 
     def admits(self, message: Message) -> bool | None:
         """None when the answer depends on a model or a timestamp that the message lacks."""
         if (
-            not self._admits_place(message.project, message.git_branch)
+            not self.admits_place(message.project, message.git_branch)
             or (self._sources and not any(_fits(message.source, source) for source in self._sources))
             or (self.calls and not any(map(self.calls.admits, message.tools)))
         ):
@@ -102,7 +110,7 @@ class Filter:
 
     def admits_header(self, header: Record) -> bool:
         """False if no message of the session can be admitted, so that it need not be read."""
-        return self._admits_place(header.get("project"), header.get("git_branch"))
+        return self.admits_place(header.get("project"), header.get("git_branch"))
 
     def select(self, messages: Iterable[Message], answers: Counter[bool | None]) -> Iterator[Message]:
         """The admitted messages. `answers` counts what `admits` said of those read so far."""
@@ -116,7 +124,7 @@ class Filter:
         needs = " or ".join(["model"] * bool(self.model) + ["timestamp"] * bool(self._since or self._until))
         return f"the filters left out {plural(count, noun)} with no {needs}"
 
-    def _admits_place(self, project: object, git_branch: object) -> bool:
+    def admits_place(self, project: object, git_branch: object) -> bool:
         if self._project and not (isinstance(project, str) and self._project.holds(project)):
             return False
         return not self._git_branch or (isinstance(git_branch, str) and _fits(git_branch, self._git_branch))

@@ -194,10 +194,11 @@ def test_sessions_come_newest_first_and_match_by_name_or_title(home):
     write_session(home, "new", record(1, timestamp="2026-04-01T00:00:00Z"), title="C++ tips")
     write_session(home, "undated", record(1, timestamp=None))
     write_session(home, "gone", deleted=True)
+    unknown = dict.fromkeys(("project", "git_branch", "parent", "source", "conversation"))
     assert run("sessions", "--json").json == [
-        {"session": "new", "title": "C++ tips", "messages": 1, "last_activity": "2026-04-01T00:00:00Z"},
-        {"session": "old", "title": "First prompt", "messages": 2, "last_activity": "2026-03-01T09:30:00Z"},
-        {"session": "undated", "title": "question", "messages": 1, "last_activity": None},
+        {"session": "new", "title": "C++ tips", "messages": 1, "last_activity": "2026-04-01T00:00:00Z", **unknown},
+        {"session": "old", "title": "First prompt", "messages": 2, "last_activity": "2026-03-01T09:30:00Z", **unknown},
+        {"session": "undated", "title": "question", "messages": 1, "last_activity": None, **unknown},
     ]
     assert (
         run("sessions", "-i", "c++").lines == run("sessions", "^n").lines == ["new\t1\t2026-04-01T00:00:00Z\tC++ tips"]
@@ -215,7 +216,8 @@ def test_stats_count_by_local_month_model_and_source(home):
         record(3, timestamp=None, usage={"input_tokens": "many"}),
     )
     rows = run("stats", "--json", env={"TZ": "Asia/Tokyo"}).json
-    assert list(rows[0]) == ["group", "key", "messages", "input_tokens", "output_tokens"]
+    assert list(rows[0]) == ["group", "key", "messages", "input_tokens", "output_tokens", "unknown_usage"]
+    assert [row.pop("unknown_usage") for row in rows] == [0, 1, 0, 1, 1, 0]
     assert [tuple(row.values()) for row in rows] == [
         *[("month", "2026-03", 2, 6, 8), ("month", None, 1, 0, 0), ("model", "a", 2, 6, 8), ("model", None, 1, 0, 0)],
         *[("source", "llmhist", 2, 3, 4), ("source", "codex", 1, 3, 4)],

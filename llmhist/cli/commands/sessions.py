@@ -2,17 +2,20 @@ from typing import Annotated
 
 from typer import Argument
 
+from llmhist import SessionSummary
 from llmhist.cli import options, output, status
 from llmhist.cli.printers import choice
-from llmhist.cli.printers.plain import write_columns, write_json
+from llmhist.cli.printers.plain import write_json, write_table
 from llmhist.pattern.syntax import doubt
 from llmhist.text.times import format_timestamp
 
 EXAMPLES = {
     "llmhist sessions": "Every session, newest first.",
     "llmhist sessions -i postgres": "Those with the word in their name or title.",
+    "llmhist sessions --project . --since 7d": "The last week's sessions in this project.",
+    "llmhist sessions --kind edit --file cart.go": "Those that edited a file.",
 }
-STATUSES = {0: "done", 1: "the pattern matches no session", 2: "an error, or a line that can't be read"}
+STATUSES = {0: "done", 1: "no session fits the pattern or the filters", 2: "an error, or a line that can't be read"}
 
 
 def command(
@@ -20,32 +23,52 @@ def command(
     pattern: Annotated[
         str | None, Argument(metavar="[PATTERN]", help="Only sessions whose name or title it matches.")
     ] = None,
+    no_refresh: options.NoRefresh = False,
     flags: options.PatternFlags,
+    filters: options.Filters,
     json: options.Json = False,
     color: options.Color = "auto",
     no_pager: options.NoPager = False,
 ) -> int:
-    """List sessions with their title, count and last activity, newest first."""
-    history = status.open_history()
-    summaries = history.sessions(pattern, **flags._asdict())
+    """List sessions with their title, project, agent and age, newest first.
+
+    A filter keeps the sessions that have such a message. A terminal gets sub-agents and forks under their parent.
+    """
+    history = status.current_history(no_refresh=no_refresh)
+    summaries = history.sessions(pattern, **flags._asdict(), **filters._asdict(), on_note=output.note)
     if not summaries:
-        output.note_if_empty(history)
+        if not output.note_if_empty(history) and any(filters) and output.on_terminal():
+            output.note("no session passes the filters")
         if pattern and not (flags.literal or flags.extended) and (reason := doubt(pattern)):
             output.note(f"{reason}; use --extended for full regex syntax")
-        return status.OK if pattern is None else status.NOTHING
+        return status.OK if pattern is None and not any(filters) else status.NOTHING
     if choice.is_for_people(color) and not json:
-        from llmhist.cli.printers.overview import print_sessions
+        from llmhist.cli.printers.labels import Labels
+        from llmhist.cli.printers.session_table import print_sessions
         from llmhist.cli.printers.terminal import open_console
 
         with open_console(color, paged=not no_pager) as console:
-            print_sessions(console, summaries)
+            print_sessions(console, summaries, Labels(history))
         return status.OK
-    for each in summaries:
-        time = format_timestamp(each.last_activity)
-        if json:
-            write_json(
-                {"session": each.name, "title": each.title, "messages": each.message_count, "last_activity": time}
-            )
-        else:
-            write_columns(each.name, str(each.message_count), time or "", each.title or "")
+    if json:
+        write_json(*map(_as_json, summaries))
+    else:
+        write_table(
+            (each.name, str(each.message_count), format_timestamp(each.last_activity) or "", each.title or "")
+            for each in summaries
+        )
     return status.OK
+
+
+def _as_json(summary: SessionSummary) -> dict[str, object]:
+    return {
+        "session": summary.name,
+        "title": summary.title,
+        "messages": summary.message_count,
+        "last_activity": format_timestamp(summary.last_activity),
+        "project": summary.project,
+        "git_branch": summary.git_branch,
+        "parent": summary.parent,
+        "source": summary.source,
+        "conversation": summary.conversation,
+    }

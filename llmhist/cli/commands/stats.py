@@ -4,6 +4,7 @@ from llmhist.cli.printers.plain import write_columns, write_json
 
 EXAMPLES = {
     "llmhist stats": "Chart the whole history.",
+    "llmhist stats --project . --since 7d": "This project's week.",
     "llmhist stats --since 30d --json | jq 'select(.group == \"model\")'": "The last thirty days' use of each model.",
 }
 STATUSES = {0: "done, also for an empty history", 2: "an error, or a line that can't be read"}
@@ -13,20 +14,21 @@ def command(
     *,
     paths: options.Paths = None,
     sessions: options.Sessions = None,
+    no_refresh: options.NoRefresh = False,
     filters: options.Filters,
     json: options.Json = False,
     color: options.Color = "auto",
 ) -> int:
-    """Count messages and tokens by month, model and source.
+    """Count messages and tokens by month, model, source, project and tool.
 
-    Tokens count only where a message has them: from a server, or imported from llm, Open WebUI or a log.
+    Tokens count only where the server or the imported tool gave them. Input tokens include cached ones.
     """
-    history = status.open_history()
+    history = status.current_history(no_refresh=no_refresh, paths=paths)
     rows = history.stats(sessions=sessions or None, paths=paths or None, **filters._asdict(), on_note=output.note)
     if not rows and not output.note_if_empty(history) and output.on_terminal():
         output.note("no messages to count")
     if rows and choice.is_for_people(color) and not json:
-        from llmhist.cli.printers.overview import print_charts
+        from llmhist.cli.printers.charts import print_charts
         from llmhist.cli.printers.terminal import open_console
 
         with open_console(color) as console:
@@ -35,7 +37,8 @@ def command(
     for row in rows:
         counts = {"messages": row.message_count, "input_tokens": row.input_tokens, "output_tokens": row.output_tokens}
         if json:
-            write_json({"group": row.group, "key": row.key, **counts})
+            calls = {} if row.call_count is None else {"calls": row.call_count, "failed": row.failed_count}
+            write_json({"group": row.group, "key": row.key, **counts, "unknown_usage": row.unknown_usage, **calls})
         else:
             write_columns(row.group, row.key or "", *map(str, counts.values()))
     return status.OK

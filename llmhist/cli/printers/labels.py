@@ -3,7 +3,6 @@
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -78,8 +77,11 @@ class Labels:
 
 
 def project_name(project: str | None) -> str:
-    """The folder's own name, from a path of either system."""
-    return (PureWindowsPath(project).name or project) if project else ""
+    """The folder's own name, from a path of either system. A git worktree's comes after its repository's."""
+    *above, name = (project or "").replace("\\", "/").rstrip("/").split("/")
+    if above and above[-1] in ("worktrees", ".worktrees"):
+        return "/".join([*[part for part in above[:-1] if part and part[0] != "."][-1:], name])
+    return name or project or ""
 
 
 def agent_name(source: str | None) -> str:
