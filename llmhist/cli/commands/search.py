@@ -1,0 +1,82 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from llmhist import InputError
+from llmhist.cli import options, output, status
+from llmhist.cli.options import OUTPUT, SCOPE
+from llmhist.cli.printers import choice
+from llmhist.cli.printers.plain import TemplatePrinter
+from llmhist.text.plural import plural
+
+EXAMPLES = {
+    "llmhist search flaky hook timeout": "The ten sessions that fit these words best.",
+    "llmhist search --project . -n 3 parsing config": "The best three that worked in this folder.",
+    "llmhist search '\"connection refused\" docker'": "The phrase must occur.",
+    "llmhist search -t segfault linker": "Also in the commands that agents ran, and their output.",
+    "llmhist search -n 1 --refs rate limiter | xargs -r llmhist show": "Read the best message whole.",
+}
+STATUSES = {
+    0: "something was found",
+    1: "no word occurs, or a phrase doesn't",
+    2: "an error, or a line that can't be read",
+}
+
+
+def command(
+    *,
+    words: Annotated[list[str] | None, Argument(metavar="WORDS...", help="What you remember, in any order.")] = None,
+    sessions: options.Sessions = None,
+    paths: Annotated[
+        list[str] | None,
+        Option(
+            "--path",
+            metavar="PATH",
+            help="A file, a folder or - (stdin), in place of the history. Repeatable.",
+            rich_help_panel=SCOPE,
+        ),
+    ] = None,
+    where: options.Places,
+    no_refresh: options.NoRefresh = False,
+    filters: options.Filters,
+    count: Annotated[
+        int, Option("-n", "--count", min=0, metavar="N", help="Print the best N sessions.", rich_help_panel=OUTPUT)
+    ] = 10,
+    quiet: Annotated[bool, Option("-q", "--quiet", help="Print nothing.", rich_help_panel=OUTPUT)] = False,
+    names: Annotated[
+        bool, Option("-l", "--sessions-with-matches", help="Print only the sessions' names.", rich_help_panel=OUTPUT)
+    ] = False,
+    json: options.Json = False,
+    refs: options.Refs = False,
+    template: options.Format = None,
+    color: options.Color = "auto",
+) -> int:
+    """Find a conversation that you half remember: the best sessions first, each as its best message.
+
+    The words may be in any order and any inflection, and not all need occur. One that occurs nowhere is corrected by
+    one letter. They are never a pattern, but "a phrase" in double quotes must occur. For exact text, use `find`.
+    """
+    if not words:
+        raise InputError("give some words: llmhist search WORDS")
+    printer = choice.for_scripts(json, refs, template, {"-l": names})
+    history = status.current_history(no_refresh=no_refresh, paths=paths)
+    ranking = history.search(
+        words, count=count, sessions=sessions or None, paths=paths or None, **where.keywords(), **filters._asdict()
+    )
+    hits = list(ranking)
+    for note in ranking.notes:
+        output.note(note)
+    if not quiet:
+        with choice.printing(TemplatePrinter("{session}") if names else printer, history, color) as printer:
+            for hit in hits:
+                printer.hit(hit)
+            if not hits and not sessions and not paths:
+                output.note_if_empty(history)
+            printer.summary(_summary(len(hits), count))
+    return status.OK if hits else status.NOTHING
+
+
+def _summary(found: int, count: int) -> str:
+    if not found:
+        return "No sessions"
+    return f"{plural(found, 'session')}, best first{' · -n shows more' if found == count else ''}"

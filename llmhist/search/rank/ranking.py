@@ -1,0 +1,109 @@
+"""Rank sessions by how well they fit some words.
+
+There is no index, which would have to be built, could go stale, and would keep redacted text. One pass counts the
+words. Only if one occurs nowhere does a second look for the reason, and a third count its correction.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
+from llmhist.errors import InputError, OnError, reporting
+from llmhist.reading.filters import Filter
+from llmhist.reading.locate import SessionFile
+from llmhist.reading.sweep import Found
+from llmhist.search.hit import Hit
+from llmhist.search.notes import Note
+from llmhist.search.places import Places
+from llmhist.search.rank import scoring, tally, terms
+from llmhist.search.rank.missing import Clues, Inquiry
+from llmhist.search.rank.passes import Passes
+from llmhist.search.rank.scanner import Scanner
+from llmhist.search.rank.tally import Tally
+
+Total = TypeVar("Total", Tally, Clues)
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class Ranking:
+    """An iterator of hits, one a session, best first. The files are read when the first hit is asked for."""
+
+    def __init__(
+        self,
+        files: Sequence[SessionFile],
+        words: str,
+        places: Places,
+        filter: Filter,
+        *,
+        count: int = 10,
+        on_error: OnError | None = None,
+    ) -> None:
+        if count < 0:
+            raise InputError("count can't be negative")
+        self.notes: list[Note] = []
+        """What a person should know so as to miss nothing. It is complete once the search has given a hit or ended."""
+        self._terms = terms.parse(words)
+        self._passes = Passes(files, filter.admits_header)
+        self._places = places
+        self._filter = filter or None
+        self._cancelled = False
+        self._hits = self._take(count, on_error)
+
+    def __iter__(self) -> "Ranking":
+        return self
+
+    def __next__(self) -> Hit:
+        return next(self._hits)
+
+    def cancel(self) -> None:
+        """End the search, with no more hits, within a few megabytes of reading. Another thread may call it."""
+        self._cancelled = True
+
+    def _take(self, count: int, given: OnError | None) -> Iterator[Hit]:
+        with reporting(given) as on_error:
+            try:
+                counted = self._count_with_corrections(on_error)
+            except _Cancelled:
+                return
+            phrases = [number for number, term in enumerate(self._terms) if term.kind == "phrase"]
+            best = scoring.ranked(counted, phrases)[:count]
+            keys, spans = list(counted.sessions), Scanner(self._terms).spans
+            wanted = [(keys[each.session], counted.row_ids[each.row], counted.row_prints[each.row]) for each in best]
+            for each, message in zip(best, self._passes.messages(wanted), strict=True):
+                if message and not self._cancelled:
+                    yield Hit(message, self._places, spans, round(each.score, 6))
+
+    def _count_with_corrections(self, on_error: OnError) -> Tally:
+        counted = self._count(on_error)
+        missing = [term for number, term in enumerate(self._terms) if not counted.occurs(number)]
+        inquiry = Inquiry(missing, self._places, self._filter)
+        clues = self._total(Clues(), inquiry.clues, _reported) if inquiry else Clues()
+        if corrections := clues.corrections():
+            self._terms = terms.distinct([each._replace(text=corrections.get(each, each.text)) for each in self._terms])
+            counted = self._count(_reported)
+        self.notes += [
+            Note(f"`{term.text}` occurs nowhere, so `{word}` was searched for") for term, word in corrections.items()
+        ]
+        if in_calls := list(dict.fromkeys(f"`{term.typed}`" for term in missing if term in clues.in_calls)):
+            verb = "occurs" if len(in_calls) == 1 else "occur"
+            self.notes.append(Note(f"{', '.join(in_calls)} {verb} only in tool calls", "with_calls"))
+        if counted.undecided and self._filter:
+            self.notes.append(Note(self._filter.left_out(counted.undecided, "matching message")))
+        return counted
+
+    def _count(self, on_error: OnError) -> Tally:
+        return self._total(Tally(), partial(tally.count, Scanner(self._terms), self._places, self._filter), on_error)
+
+    def _total(self, total: Total, work: Callable[[Iterable[Found]], Total], on_error: OnError) -> Total:
+        for part in self._passes.run(work, on_error):
+            if self._cancelled:
+                raise _Cancelled
+            total.extend(part)
+        return total
+
+
+def _reported(error: Exception) -> None:
+    """The first pass has named what can't be read."""
