@@ -143,12 +143,12 @@ class _Transcript:
 
     def _take_message(self, kind: str, record: Record, agent: str | None) -> None:
         if record.get("isMeta") or record.get("isCompactSummary"):
-            return None
+            return
         if kind == "attachment":
             attachment = fields.child(record, "attachment")
             if attachment.get("type") == "queued_command" and not attachment.get("isMeta"):
                 self._add_prompt(prompts.prompt_in(attachment, "prompt"), record, agent, is_alone=False)
-            return None
+            return
         message = fields.child(record, "message")
         fields.require(message, "content")
         content = fields.blocks(message, "content")

@@ -28,12 +28,28 @@ def is_conversation(value: object) -> bool:
     return isinstance(value, dict) and not _CONVERSATION_KEYS.isdisjoint(value)
 
 
-def values(file: IO[bytes]) -> Iterator[Any]:
-    """Yield the items of top-level arrays and of wrappers, and other top-level values. A fault is the last value."""
+def values(file: IO[bytes], lines: dict[int, int] | None = None) -> Iterator[Any]:
+    """Yield the items of top-level arrays and of wrappers, and other top-level values. A fault is the last value.
+
+    `lines` is kept filled with the line of each string in the latest value, by the string's `id`. That is slower.
+    """
     try:
-        yield from _build(chain.from_iterable(_events(file)))
+        if lines is None:
+            yield from _build(chain.from_iterable(events for _, events in _events(file, by_line=False)))
+            return
+        for value in _build(_noting(_events(file, by_line=True), lines)):
+            yield value
+            lines.clear()
     except Unreadable as fault:
         yield fault
+
+
+def _noting(batches: Iterator[tuple[int, list[Event]]], lines: dict[int, int]) -> Iterator[Event]:
+    for line, events in batches:
+        for event in events:
+            if event[0] == "string":
+                lines[id(event[1])] = line
+            yield event
 
 
 def _build(events: Iterator[Event]) -> Iterator[Any]:
@@ -73,40 +89,50 @@ def _build(events: Iterator[Event]) -> Iterator[Any]:
             container.append(value)
 
 
-def _events(file: IO[bytes]) -> Iterator[list[Event]]:
+def _events(file: IO[bytes], *, by_line: bool) -> Iterator[tuple[int, list[Event]]]:
+    """Yield batches of events, each after its line if `by_line`. The parser tells no positions, so it is fed lines."""
     import ijson
 
     events = ijson.sendable_list()
     parser = ijson.basic_parse_coro(events, multiple_values=True)
     held = file.read(len(BOM_UTF8)).removeprefix(BOM_UTF8)
-    unparsed, is_last = 0, False
+    unparsed, is_last, line = 0, False, 1
     while not is_last:
         # The parser starts an unfinished token over with each piece, so the pieces grow with it.
         more = file.read(max(CHUNK, unparsed // 4))
         is_last = not more
         piece, held = (held, b"") if is_last else _split(held + more)
-        cause = _parse(parser, piece, is_last)
-        unparsed = len(held) if events else unparsed + len(more)
-        yield events
-        events.clear()
-        if cause or unparsed > jsontext.MAX_MESSAGE_BYTES:
-            raise Unreadable(cause or jsontext.TOO_LARGE)
+        unparsed += len(more)
+        if re.search(_LONE_SURROGATE, piece):
+            piece = jsontext.mend_surrogates(piece)
+        parts = piece.splitlines(keepends=True) if by_line else [piece]
+        for part in [*filter(None, parts), *[b""] * is_last]:
+            cause = _parse(parser, part)
+            if events:
+                unparsed = len(held)
+                yield line, events
+                events.clear()
+            if cause:
+                raise Unreadable(jsontext.encoding_fault(piece) or cause)
+            line += part.endswith(b"\n")
+        if unparsed > jsontext.MAX_MESSAGE_BYTES:
+            raise Unreadable(jsontext.TOO_LARGE)
 
 
-def _parse(parser: Any, piece: bytes, is_last: bool) -> str | None:
-    """Feed the parser, and say why it failed, if it did. Its own words would quote the text."""
+def _parse(parser: Any, piece: bytes) -> str | None:
+    """Feed the parser, or close it with no bytes, and say why it failed. Its own words would quote the text."""
     from ijson import JSONError
 
     cause = "not JSON, so the rest can't be read; look for a stray comma, a comment or NaN"
     try:
         if piece:
-            parser.send(jsontext.mend_surrogates(piece) if re.search(_LONE_SURROGATE, piece) else piece)
-        if is_last:
+            parser.send(piece)
+        else:
             cause = "the JSON is cut short"
             parser.send(b"\n")  # Closing alone passes over an unfinished string at the top level.
             parser.close()
     except (JSONError, ValueError, ArithmeticError):
-        return jsontext.encoding_fault(piece) or cause
+        return cause
     except SystemError:
         # ijson's C backend then leaves an event with a null pointer in it, so the events must not be read.
         raise Unreadable("not JSON: a number has too many digits") from None

@@ -52,7 +52,7 @@ def _entry(stream: RecordStream, headers: list[Record], distinct: Distinct, reco
         response,
         parse_timestamp(record["timestamp"]) if "timestamp" in record else None,
         model if type(model) is str else None,
-        usage(record["usage"], "input_tokens", "output_tokens") if "usage" in record else None,
+        usage(record["usage"], "input_tokens", "output_tokens", "cached_tokens") if "usage" in record else None,
         type(origin) is dict and bool(origin.get("branch")),
         stream.line,
         record,

@@ -1,121 +1,109 @@
-"""OpenAI-style `messages`: training sets, request logs, batch files, and bare arrays of messages."""
+"""OpenAI-style `messages`: training sets, request logs, batch input, and bare arrays of messages."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from llmhist.fields import Record
-from llmhist.importers.conversation import Conversation, Entry
-from llmhist.importers.parsing import dialogue, fields
-from llmhist.importers.parsing.keys import Distinct
+from llmhist.importers.conversation import Conversation
+from llmhist.importers.logs.common import messages, replies
+from llmhist.importers.logs.common.endings import Ending
+from llmhist.importers.logs.common.requests import Request, RequestLog
+from llmhist.importers.logs.common.transcript import Transcript
+from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
-from llmhist.importers.parsing.turns import Turn, conversation, pair
 from llmhist.message import status_of
 from llmhist.text.jsontext import Unreadable
 from llmhist.text.times import parse_timestamp
 
 NAME = "openai"
 
-_CALLS = ("tool_calls", "function_call", "refusal")
-
 
 def recognises(record: Record) -> bool:
-    messages = _request(record).get("messages")
-    if isinstance(messages, list):
-        return not messages or any(isinstance(message, dict) and "role" in message for message in messages)
+    asked = _request_in(record).get("messages")
+    if isinstance(asked, list):
+        return not asked or any(isinstance(message, dict) and "role" in message for message in asked)
     return _is_message(record) or ("custom_id" in record and "response" in record) or "choices" in record
 
 
-def read(stream: RecordStream) -> Iterator[Conversation]:
-    distinct = Distinct()
-    bare: list[Turn] = []
-    given: set[int] = set()
+def continues(record: Record) -> bool:
+    """A bare array may hold the Responses API's calls and results, which have no role."""
+    return "call_id" in record and "role" not in record and str(record.get("type")).endswith(("_call", "_output"))
 
-    def take(record: Record) -> Conversation | None:
-        if _is_message(record):
-            _add(bare, record, stream.line)
+
+def read(stream: RecordStream) -> Iterator[Conversation]:
+    # Stored sessions depend on each request being a conversation of its own.
+    return RequestLog(joins=False).conversations(_requests(stream))
+
+
+def request_of(stream: RecordStream, record: Record, source: str = NAME) -> Request:
+    """Read a record that has `messages`, a reply, or both. Under another format's name, it is judged strictly."""
+    strict, asked = source != NAME, _request_in(record)
+    request = Request(source, fields.label(record, "id", "custom_id"), Transcript(stream))
+    for message in fields.children(asked, "messages"):
+        messages.add(request.asked, message, strict=strict)
+    body = _body_in(record)
+    if body or "response" in record:
+        request.reply = Transcript(stream)
+        request.ending = replies.add(request.reply, body, strict=strict) if body else Ending()
+        request.ending = request.ending if strict else _as_in_a_plain_log(request.ending, request.reply, body)
+    if not body and "messages" not in asked and not strict:
+        if "custom_id" not in record:
+            raise Unreadable("`messages` is missing")
+        request.ending = replies.failure(record.get("error"))
+    request.usage = replies.usage_of(body) or replies.usage_of(record)
+    request.model = fields.label(asked, "model") or fields.label(record, "model") or fields.label(body, "model")
+    request.started = parse_timestamp(record.get("startTime") or record.get("timestamp") or record.get("created"))
+    request.ended = parse_timestamp(record.get("endTime"))
+    if not request.started and not request.ended:
+        request.ended = parse_timestamp(body.get("created") or body.get("created_at"))
+    request.title = fields.label(record, "title")
+    request.system = "\n".join(filter(None, (messages.instructions(asked), fields.label(body, "instructions"))))
+    if replies.is_responses_object(body):
+        request.link, request.follows = fields.label(body, "id"), fields.label(body, "previous_response_id")
+    elif "messages" not in asked:
+        # A log of replies alone shows only that another came after.
+        request.link = request.follows = ""
+    if "custom_id" in record:
+        # A batch can't run a tool, so a call is a whole answer.
+        request.ending, request.follows = request.ending._replace(awaits_results=False), None
+    return request
+
+
+def _requests(stream: RecordStream) -> Iterator[Request]:
+    bare = Transcript(stream)
+
+    def take(record: Record) -> Request | None:
+        if _is_message(record) or continues(record):
+            messages.add(bare, record)
             return None
-        return _conversation(record, stream.line, distinct, given)
+        return request_of(stream, record)
 
     yield from stream.each(take)
-    if bare:
-        yield conversation(NAME, dialogue.name(None, bare, distinct), pair(bare), None, None)
+    if bare.turns:
+        yield Request(NAME, None, bare)
 
 
 def _is_message(record: Record) -> bool:
-    return "role" in record and "messages" not in record and not record.keys().isdisjoint(("content", *_CALLS))
+    has_content = not record.keys().isdisjoint(("content", *messages.INSTEAD_OF_CONTENT))
+    return "role" in record and "messages" not in record and has_content
 
 
-def _request(record: Record) -> Record:
+def _request_in(record: Record) -> Record:
     inner = record.get("request") or record.get("body")
     return inner if isinstance(inner, dict) and "messages" not in record else record
 
 
-def _conversation(record: Record, line: int | None, distinct: Distinct, given: set[int]) -> Conversation:
-    request, replies = _request(record), _replies(record)
-    if not replies and "messages" not in request:
-        raise Unreadable(
-            "the request failed, and has no response" if "custom_id" in record else "`messages` is missing"
-        )
-    earlier: list[Turn] = []
-    turns: list[Turn] = []
-    for message in fields.children(request, "messages"):
-        _add(turns, message, line)
-    if "response" in record or replies:
-        last = max((place for place, turn in enumerate(turns) if turn.role == "user"), default=0)
-        earlier = _not_given(turns[:last], given)
-        turns = [turn for turn in turns[last:] if turn.role == "user" or _words(turn) not in given]
-        for reply in replies:
-            _add(turns, {**reply, "role": "assistant"}, line)
-        given.update(map(_words, earlier + turns))
-    started = parse_timestamp(record.get("startTime") or record.get("timestamp") or record.get("created"))
-    for turn in turns:
-        turn.model = fields.label(request, "model") or fields.label(record, "model")
-        turn.time = parse_timestamp(record.get("endTime")) or started
-    name = dialogue.name(fields.label(record, "id", "custom_id"), earlier + turns, distinct)
-    # A batch's output has no prompt, and an empty response in it must still be seen.
-    entries = pair(earlier + turns) or ([Entry("", "", "", line=line)] if replies else [])
-    for entry in entries[-1:]:
-        entry.status = next(filter(None, map(status_of, replies)), None)
-        entry.system = _instructions(request)
-    return conversation(NAME, name, entries, started, fields.label(record, "title"))
-
-
-def _not_given(history: list[Turn], given: set[int]) -> list[Turn]:
-    """Each request repeats the history. Of that, only the exchanges that no earlier record has given are new."""
-    starts = [place for place, turn in enumerate(history) if turn.role == "user" or not place]
-    exchanges = (history[start:stop] for start, stop in pairwise([*starts, len(history)]))
-    return [turn for each in exchanges if any(_words(turn) not in given for turn in each) for turn in each]
-
-
-def _words(turn: Turn) -> int:
-    return hash((turn.role, turn.text.strip()))
-
-
-def _instructions(request: Record) -> str:
-    messages = [each for each in request.get("messages") or () if each.get("role") in ("system", "developer")]
-    return "\n".join(str(text) for text in (request.get("system"), *(each.get("content") for each in messages)) if text)
-
-
-def _replies(record: Record) -> list[Record]:
+def _body_in(record: Record) -> Record:
     if isinstance(record.get("response"), str):
-        return [{"content": record["response"]}]
+        return {"content": record["response"]}
     response = fields.child(record, "response")
-    body = fields.child(response, "body") or response or record
-    if "choices" in body:
-        choices = fields.children(body, "choices")
-        return [fields.child(each, "message") | {"finish_reason": each.get("finish_reason")} for each in choices]
-    if response and "content" not in body and "error" not in body:
-        raise Unreadable("`response` has no `choices`")
-    return [body] if response and "content" in body else []
+    return fields.child(response, "body") or response or (record if "choices" in record else {})
 
 
-def _add(turns: list[Turn], message: Record, line: int | None) -> None:
-    fields.require(message, "role")
-    role = dialogue.role_after(turns, fields.string(message, "role"))
-    if not role:
-        return
-    if not any(key in message for key in _CALLS):
-        fields.require(message, "content")
-    text = "\n".join(fields.texts(message, "content")) or fields.string(message, "refusal")
-    if text or not any(block.get("type") == "tool_result" for block in fields.blocks(message, "content")):
-        turns.append(Turn(role, text, line=line))
+def _as_in_a_plain_log(ending: Ending, reply: Transcript, body: Record) -> Ending:
+    """Any program may have written it, so an unknown ending passes, and no ending vouches for an empty response."""
+    if body.get("error") or replies.is_responses_object(body):
+        return ending
+    signals = [body, *fields.children(body, "choices")]
+    status = next(filter(None, map(status_of, signals)), None)
+    has_content = any(turn.text.strip() or turn.calls for turn in reply.turns)
+    return Ending(ending.word if status or has_content else None, status, ending.awaits_results)

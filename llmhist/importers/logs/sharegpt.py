@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
+from llmhist.importers.logs.common import messages
+from llmhist.importers.logs.common.transcript import Transcript
 from llmhist.importers.parsing import dialogue, fields
 from llmhist.importers.parsing.keys import Distinct
 from llmhist.importers.parsing.stream import RecordStream
@@ -19,13 +21,13 @@ def recognises(record: Record) -> bool:
 
 def read(stream: RecordStream) -> Iterator[Conversation]:
     distinct = Distinct()
-    return stream.each(lambda record: _conversation(record, stream.line, distinct))
+    return stream.each(lambda record: _conversation(stream, record, distinct))
 
 
-def _conversation(record: Record, line: int | None, distinct: Distinct) -> Conversation:
+def _conversation(stream: RecordStream, record: Record, distinct: Distinct) -> Conversation:
     fields.require(record, "conversations")
-    shared = _turns(fields.children(record, "conversations"), line)
-    chosen, rejected = (_turns(_ending(record, key), line) for key in ("chosen", "rejected"))
+    shared = _turns(stream, fields.children(record, "conversations"))
+    chosen, rejected = (_turns(stream, _ending(record, key)) for key in ("chosen", "rejected"))
     name = dialogue.name(fields.label(record, "id"), [*shared, *chosen, *rejected], distinct)
     nodes: dict[str, Turn] = {}
     fork = _link(nodes, shared, None)
@@ -41,14 +43,20 @@ def _ending(record: Record, key: str) -> list[Record]:
     return [ending] if isinstance(ending, dict) else fields.children(record, key)
 
 
-def _turns(messages: list[Record], line: int | None) -> list[Turn]:
-    turns: list[Turn] = []
-    for message in messages:
+def _turns(stream: RecordStream, said: list[Record]) -> list[Turn]:
+    transcript = Transcript(stream)
+    for message in said:
         speaker, words = ("role", "content") if "role" in message and "from" not in message else ("from", "value")
         fields.require(message, speaker, words)
-        if role := dialogue.role_after(turns, fields.string(message, speaker)):
-            turns.append(Turn(role, "\n".join(fields.texts(message, words)), line=line))
-    return turns
+        name = fields.string(message, speaker)
+        if role := dialogue.role_after(transcript.last_speaker, name):
+            transcript.say(role, "\n".join(fields.texts(message, words)), message[words])
+            for block in fields.blocks(message, words):
+                transcript.tool_block(block)
+            messages.add_calls(transcript, message)
+        else:
+            messages.add_tool_turn(transcript, name, message, message[words])
+    return transcript.turns
 
 
 def _link(nodes: dict[str, Turn], turns: list[Turn], parent: str | None) -> str | None:

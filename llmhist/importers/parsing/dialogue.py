@@ -5,20 +5,19 @@ from llmhist.importers.parsing.turns import Role, Turn
 
 _PEOPLE = ("user", "human")
 _MODELS = ("assistant", "gpt", "chatgpt", "model", "bot", "ai", "bard", "bing")
-_LEFT_OUT = (
-    *("system", "developer", "tool", "function", "ipython", "observation"),
-    *("function_call", "function_response", "tool_call", "tool_response", "tool_result"),
-)
+CALLS = ("function_call", "tool_call")
+RESULTS = ("tool", "function", "ipython", "observation", "function_response", "tool_response", "tool_result")
+_NEITHER_SIDE = ("system", "developer", *CALLS, *RESULTS)
 
 
-def role_after(turns: list[Turn], speaker: str) -> Role | None:
+def role_after(last: Role | None, speaker: str) -> Role | None:
     """The role of the next speaker. One with an unknown name is taken to answer a prompt, or else to ask."""
     speaker = speaker.lower()
-    if speaker in _LEFT_OUT:
+    if speaker in _NEITHER_SIDE:
         return None
     if speaker in _PEOPLE or speaker in _MODELS:
         return "user" if speaker in _PEOPLE else "assistant"
-    return "assistant" if turns and turns[-1].role == "user" else "user"
+    return "assistant" if last == "user" else "user"
 
 
 def name(own_id: str | None, turns: list[Turn], distinct: Distinct) -> str:
@@ -29,6 +28,6 @@ def name(own_id: str | None, turns: list[Turn], distinct: Distinct) -> str:
     """
     history = ""
     for turn in turns:
-        history = turn.id = digest(history, turn.role, turn.text) if turn.counts else history
+        history = turn.id = digest(history, turn.role, turn.former_text) if turn.counts else history
     first_answer = next((turn for turn in turns if turn.role == "assistant" and turn.counts), None)
     return distinct(digest(own_id, first_answer.id if first_answer else history))

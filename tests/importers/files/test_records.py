@@ -10,13 +10,13 @@ from llmhist.errors import InputError, LlmhistError, ReadError
 from llmhist.importers import reader
 from llmhist.importers.files import document
 from llmhist.importers.parsing.stream import UnknownFormat
-from llmhist.importers.registry import NAMES as FORMATS
 from llmhist.text import jsontext
 from tests.importers.builders import array, chatgpt_pair, lines, one_message, zipped
 from tests.importers.reading import read_all
 
 PAIR = ("数据\u2028😀 \\ud83d", "cut \ufffd")
 FILES = one_message(PAIR[0], "cut \ud83d")
+FORMATS = sorted(FILES)
 SPELLINGS = {
     "array": lambda records: array(*records),
     "pretty array": lambda records: json.dumps(records, indent=2).encode(),

@@ -1,0 +1,39 @@
+"""The results of Anthropic's Message Batches API."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from llmhist.fields import Record
+from llmhist.importers.conversation import Conversation
+from llmhist.importers.logs import anthropic_messages
+from llmhist.importers.logs.common import endings
+from llmhist.importers.logs.common.requests import Request, RequestLog
+from llmhist.importers.logs.common.transcript import Transcript, refuse_unknown_text
+from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.stream import RecordStream
+
+NAME = "anthropic-batch"
+
+
+def recognises(record: Record) -> bool:
+    result = record.get("result")
+    return "custom_id" in record and isinstance(result, dict) and "type" in result and "messages" not in record
+
+
+def read(stream: RecordStream) -> Iterator[Conversation]:
+    return RequestLog().conversations(stream.each(partial(_request, stream)))
+
+
+def _request(stream: RecordStream, record: Record) -> Request:
+    fields.require(record, "custom_id", "result")
+    name, result = fields.label(record, "custom_id"), fields.child(record, "result")
+    outcome, message = fields.label(result, "type"), fields.child(result, "message")
+    if message or outcome == "succeeded":
+        request = anthropic_messages.request_of(stream, NAME, fields.label(message, "id") or name, message)
+    else:
+        refuse_unknown_text(result)
+        request = Request(NAME, name, Transcript(stream), Transcript(stream))
+    # A batch can't run a tool, so a call is a whole answer.
+    request.ending = request.ending._replace(awaits_results=False) if outcome == "succeeded" else endings.bad(outcome)
+    request.title = name
+    return request

@@ -1,0 +1,118 @@
+"""A request's `messages` or `input`: OpenAI's chat messages, Anthropic's blocks, and the items of the Responses API."""
+
+from llmhist.fields import Record
+from llmhist.importers.logs.common.transcript import Transcript, refuse_unknown_text
+from llmhist.importers.parsing import blocks, dialogue, fields
+from llmhist.importers.parsing.calls import decoded
+from llmhist.importers.parsing.turns import Role
+from llmhist.text.jsontext import Unreadable
+
+INSTEAD_OF_CONTENT = ("tool_calls", "function_call", "refusal")
+_ARGUMENT_KEYS = ("arguments", "input", "action", "operation", "code", "queries", "revised_prompt")
+_OUTPUT_KEYS = ("output", "outputs", "results", "error")
+_KINDS = {"shell_call": "shell", "apply_patch_call": "edit"}
+
+
+def add(transcript: Transcript, message: Record, *, strict: bool = False) -> None:
+    """Add a message or an item. Unless `strict`, text of an unknown shape is an error only if there is no other."""
+    if "role" not in message and _add_item(transcript, message):
+        return
+    fields.require(message, "role")
+    speaker = fields.string(message, "role")
+    if role := dialogue.role_after(transcript.last_speaker, speaker):
+        _add_speech(transcript, role, message, strict)
+    else:
+        add_tool_turn(transcript, speaker, message, message.get("content"))
+
+
+def add_tool_turn(transcript: Transcript, speaker: str, message: Record, content: object) -> None:
+    """Add what a speaker such as `function_call` or `tool` says. A system prompt adds nothing."""
+    if speaker.lower() in dialogue.RESULTS:
+        transcript.result(fields.label(message, "tool_call_id"), content, name=fields.label(message, "name"))
+    elif speaker.lower() in dialogue.CALLS:
+        value = decoded(content)
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, dict) and ("name" in each or "function" in each):
+                add_call(transcript, each)
+            else:
+                transcript.call(None, None, each)
+
+
+def add_calls(transcript: Transcript, message: Record) -> None:
+    """Add the calls that a chat message has beside its content. Data sets keep them as JSON in a string too."""
+    for key in ("tool_calls", "function_call"):
+        if message.get(key):
+            add_tool_turn(transcript, "tool_call", message, message[key])
+
+
+def add_call(transcript: Transcript, call: Record) -> None:
+    inner = next((call[key] for key in ("function", "custom") if isinstance(call.get(key), dict)), call)
+    arguments = next((inner[key] for key in ("arguments", "input", "args", "parameters") if key in inner), None)
+    transcript.call(fields.label(call, "call_id", "id"), fields.label(inner, "name"), arguments)
+
+
+def refusal_in(message: Record) -> str:
+    parts = [block for block in fields.blocks(message, "content") if block.get("type") == "refusal"]
+    return "\n".join(filter(None, (fields.string(each, "refusal") for each in (message, *parts))))
+
+
+def instructions(request: Record) -> str:
+    messages = request.get("messages")
+    given = [
+        message.get("content")
+        for message in (messages if isinstance(messages, list) else ())
+        if isinstance(message, dict) and message.get("role") in ("system", "developer")
+    ]
+    return "\n".join(str(text) for text in (request.get("system"), request.get("instructions"), *given) if text)
+
+
+def _add_speech(transcript: Transcript, role: Role, message: Record, strict: bool) -> None:
+    if not any(key in message for key in INSTEAD_OF_CONTENT):
+        fields.require(message, "content")
+    content = fields.blocks(message, "content")
+    texts = [fields.words(block) for block in content]
+    former = "\n".join(filter(None, texts)) or fields.string(message, "refusal")
+    text = "\n".join(filter(None, (*texts, refusal_in(message)))) or _spoken(message)
+    is_result = any(block.get("type") == "tool_result" for block in content)
+    if role == "user":
+        # The results belong to the answer before, whatever was typed along with them.
+        content = [block for block in content if not (blocks.is_result(block) and transcript.tool_block(block))]
+    if text or not is_result:
+        turn = transcript.say(role, text, next(filter(None, texts), None))
+        turn.former = None if strict or text == former else former
+    said = 0
+    for block in content:
+        made = len(transcript.made)
+        if words := fields.words(block):
+            said += len(words) + bool(said)
+        elif not transcript.tool_block(block) and (strict or not text):
+            refuse_unknown_text(block)
+        for _, call in transcript.made[made:]:
+            call.at = said
+    add_calls(transcript, message)
+
+
+def _spoken(message: Record) -> str:
+    audio = message.get("audio")
+    return fields.string(audio, "transcript") if isinstance(audio, dict) else ""
+
+
+def _add_item(transcript: Transcript, item: Record) -> bool:
+    """Add an item of the Responses API that is no message, and say whether it was an item."""
+    kind, id = item.get("type"), fields.label(item, "call_id", "id")
+    if not isinstance(kind, str) or kind == "message":
+        return False
+    if kind.endswith("_output"):
+        transcript.result(id, item.get("output"), error=item.get("status") == "failed")
+    elif kind.endswith("_call") or kind == "mcp_approval_request":
+        arguments = next((item[key] for key in _ARGUMENT_KEYS if item.get(key)), None)
+        call = transcript.call(id, fields.label(item, "name") or kind, arguments, _KINDS.get(kind))
+        for key in filter(item.get, _OUTPUT_KEYS):
+            transcript.result(id, item[key])
+        call.error = item.get("status") == "failed" or bool(item.get("error"))
+    else:
+        try:
+            refuse_unknown_text(item)
+        except Unreadable:
+            raise Unreadable("`role` is missing from an item that holds text") from None
+    return True

@@ -1,0 +1,80 @@
+"""The body of a reply: a chat completion, a Responses object, an Anthropic message, or an error."""
+
+from llmhist.fields import Record
+from llmhist.importers.logs.common import endings, messages
+from llmhist.importers.logs.common.endings import Ending
+from llmhist.importers.logs.common.transcript import Transcript
+from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.usage import Usage, usage
+from llmhist.text.jsontext import Unreadable
+
+# The provider runs its own tools within the request. These wait for the caller.
+_CALLERS_TOOLS = (
+    *("function_call", "custom_tool_call", "computer_call", "local_shell_call", "shell_call", "apply_patch_call"),
+    "mcp_approval_request",
+)
+
+
+def add(transcript: Transcript, body: Record, *, strict: bool = True) -> Ending:
+    """Add what the model said, and return how it ended."""
+    if "choices" in body:
+        return endings.worst([_add_choice(transcript, each, strict) for each in fields.children(body, "choices")])
+    if is_responses_object(body):
+        return _add_output(transcript, body, strict)
+    if "content" in body:
+        messages.add(transcript, body | {"role": "assistant"}, strict=strict)
+        return endings.of_reason(fields.label(body, "stop_reason", "finish_reason"))
+    if body.get("error"):
+        return failure(body["error"])
+    raise Unreadable("`response` has no `choices`, `output` or `content`")
+
+
+def is_responses_object(body: Record) -> bool:
+    return body.get("object") == "response" or isinstance(body.get("output"), list)
+
+
+def failure(error: object) -> Ending:
+    """The ending of a request that failed, named by the error's code."""
+    return Ending((fields.label(error, "code", "type") if isinstance(error, dict) else None) or "error", "interrupted")
+
+
+def usage_of(body: Record) -> Usage | None:
+    counts = body.get("usage")
+    if not isinstance(counts, dict):
+        return None
+    if "prompt_tokens" in counts or "completion_tokens" in counts:
+        return usage(counts, "prompt_tokens", "completion_tokens", "prompt_tokens_details.cached_tokens")
+    if counts.get("input_tokens_details"):
+        return usage(counts, "input_tokens", "output_tokens", "input_tokens_details.cached_tokens")
+    return usage(counts, *blocks.USAGE_KEYS)
+
+
+def _add_choice(transcript: Transcript, choice: Record, strict: bool) -> Ending:
+    is_completion = "text" in choice and not choice.get("message")
+    message = {"content": choice["text"]} if is_completion else fields.child(choice, "message")
+    messages.add(transcript, message | {"role": "assistant"}, strict=strict)
+    if strict and messages.refusal_in(message):
+        return endings.bad("refusal")
+    return endings.of_reason(fields.label(choice, "finish_reason"))
+
+
+def _add_output(transcript: Transcript, body: Record, strict: bool) -> Ending:
+    fields.require(body, "output")
+    items, start = fields.children(body, "output"), len(transcript.turns)
+    for item in items:
+        messages.add(transcript, item | {"role": "assistant"} if item.get("type") == "message" else item, strict=True)
+    if not strict:
+        for turn in transcript.turns[start:]:
+            turn.former = ""
+    status, details = fields.label(body, "status"), body.get("incomplete_details")
+    if body.get("error"):
+        return endings.bad(status if status not in (None, "completed") else failure(body["error"]).word)
+    if status != "completed":
+        return endings.bad((fields.label(details, "reason") if isinstance(details, dict) else None) or status)
+    if any(messages.refusal_in(item) for item in items if item.get("type") == "message"):
+        return endings.bad("refusal")
+    answered = [item.get("call_id") for item in items if str(item.get("type")).endswith("_output")]
+    waiting = [
+        item["type"] for item in items if item.get("type") in _CALLERS_TOOLS and item.get("call_id") not in answered
+    ]
+    return Ending(waiting[0], None, True) if waiting else Ending(status)

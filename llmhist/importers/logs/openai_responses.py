@@ -1,0 +1,44 @@
+"""Objects of OpenAI's Responses API, as a program saves them. They hold neither the prompt nor a function's result."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from llmhist.fields import Record
+from llmhist.importers.conversation import Conversation
+from llmhist.importers.logs.common import messages, replies
+from llmhist.importers.logs.common.requests import Request, RequestLog
+from llmhist.importers.logs.common.transcript import Transcript
+from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.stream import RecordStream
+from llmhist.text.times import parse_timestamp
+
+NAME = "openai-responses"
+
+
+def recognises(record: Record) -> bool:
+    return record.get("object") == "response"
+
+
+def read(stream: RecordStream) -> Iterator[Conversation]:
+    return RequestLog().conversations(stream.each(partial(_request, stream)))
+
+
+def _request(stream: RecordStream, record: Record) -> Request:
+    if not record.get("error"):
+        fields.require(record, "output")
+    id, reply, held_in = fields.label(record, "id"), Transcript(stream), record.get("conversation")
+    conversation = fields.label(held_in, "id") if isinstance(held_in, dict) else None
+    return Request(
+        NAME,
+        id,
+        Transcript(stream),
+        reply,
+        replies.add(reply, record),
+        replies.usage_of(record),
+        fields.label(record, "model"),
+        parse_timestamp(record.get("created_at")),
+        parse_timestamp(record.get("completed_at")),
+        messages.instructions(record),
+        link=conversation or id,
+        follows=conversation or fields.label(record, "previous_response_id"),
+    )
