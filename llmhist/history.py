@@ -18,7 +18,7 @@ from llmhist.reading.opening import read_header, session_exists
 from llmhist.session import Session
 
 if TYPE_CHECKING:
-    from llmhist.checks.gate import Report
+    from llmhist.checks.findings import Report
     from llmhist.operations.doctor import Diagnosis
     from llmhist.operations.import_.run import ImportSummary
     from llmhist.operations.import_.sources import Source
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from llmhist.search.find import Search, Sort
     from llmhist.search.places import PlaceNames
     from llmhist.search.rank.ranking import Ranking
+    from llmhist.text.schema import SchemaSource
     from llmhist.text.times import When
 
 Texts = str | Iterable[str]
@@ -234,10 +235,21 @@ class History:
         require_each: Texts = (),
         secrets: bool = False,
         complete: bool = False,
+        valid_json: bool = False,
+        schema: SchemaSource | None = None,
+        max_tokens: int | None = None,
+        max_calls: int | None = None,
+        max_denied: int | None = None,
+        rules: Paths = (),
+        allow: Texts = (),
+        baseline: StrPath | None = None,
         allow_empty: bool = False,
         sessions: Texts | None = None,
         paths: Paths | None = None,
+        format: str | None = None,
         side: Side = "both",
+        places: PlaceNames = None,
+        with_calls: bool = False,
         literal: bool = False,
         regex: bool = False,
         extended: bool = False,
@@ -247,23 +259,42 @@ class History:
         until: When = None,
         **filters: Unpack[Filters],
     ) -> Report:
-        """Test every message against the rules. What can't be read is in the report's `errors`, and fails it."""
-        from llmhist.checks.gate import check
-        from llmhist.checks.rules import Rules
-        from llmhist.pattern.matcher import choose_mode
-        from llmhist.reading.filters import Filter
+        """Test every message against the rules. What can't be read is in the report's `errors`, and fails it.
 
+        `rules` names rules files. Their rules have their own places, calls and mode, so those arguments don't apply.
+        """
+        from llmhist.checks.baseline import Baseline
+        from llmhist.checks.build import Settings
+        from llmhist.checks.flags import checks_for
+        from llmhist.checks.gate import check
+        from llmhist.pattern.matcher import choose_mode
+        from llmhist.reading.filters import CallFilter, Filter
+        from llmhist.search.places import Places
+
+        filter = Filter(model, since, until, **filters)
+        # Each rule chooses its own calls, so one that finds none of them can hold.
+        calls, filter.calls = filter.calls, CallFilter()
         mode = choose_mode(literal=literal, regex=regex, extended=extended)
-        patterns = {"forbid": _several(forbid), "require": _several(require), "require-each": _several(require_each)}
-        rules = Rules(patterns, secrets=secrets, complete=complete, side=side, mode=mode, ignore_case=ignore_case)
+        flags = {
+            "forbid": _several(forbid), "require": _several(require), "require_each": _several(require_each),
+            "secrets": secrets, "complete": complete, "valid_json": valid_json, "schema": schema,
+            "max_tokens": max_tokens, "max_calls": max_calls, "max_denied": max_denied,
+        }  # fmt: skip
+        settings = Settings(Places.chosen(side, places, with_calls, calls), mode, ignore_case)
+        checks = checks_for(flags, settings, _several(allow), rules)
+        known = None if baseline is None else Baseline(os.fspath(baseline))
+        if format is not None:
+            from llmhist.importers.reader import check_format
+
+            check_format(format)
         errors: list[ReadError] = []
         unread: list[str] = []
-        scope = self._scope(sessions, paths, errors.append, on_other=unread.append)
-        report = check(
-            scope, rules, Filter(model, since, until, **filters), allow_empty=allow_empty, each_counts=paths is not None
-        )
+        scope = [f._replace(format=format) for f in self._scope(sessions, paths, errors.append, on_other=unread.append)]
+        report = check(scope, checks, filter, allow_empty=allow_empty, each_counts=paths is not None)
         report.unread = unread
         report.errors[:0] = (error for error in errors if not (allow_empty and isinstance(error, locate.EmptyFolder)))
+        if known:
+            known.excuse(report)
         return report
 
     def redact(

@@ -1,1 +1,1 @@
-"""The CI gate: rules, the shapes of secrets, and findings."""
+"""The CI gate: rules, the rules file, findings and baselines."""

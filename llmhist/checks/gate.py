@@ -1,110 +1,104 @@
-"""Running rules over sessions. The gate fails closed: it passes only on having read everything."""
+"""Run checks over sessions. The gate fails closed: it passes only on having read everything."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
-from llmhist.checks.rules import Breach, Rule, Rules
-from llmhist.errors import InputError, LlmhistError, ReadError
-from llmhist.message import Ref
+from llmhist.checks.findings import Finding, Report, finding_of
+from llmhist.checks.rules import Breach, Check, Place, Seen
+from llmhist.errors import InputError, ReadError
+from llmhist.fields import MESSAGE_PLACES, Record
 from llmhist.pattern.secrets import mask_secrets
 from llmhist.reading.filters import Filter
 from llmhist.reading.locate import SessionFile
 from llmhist.reading.opening import read_header
 from llmhist.reading.sweep import Found, Sweep
 
+__all__ = ["Finding", "Report", "check"]
 
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """A broken rule. Secrets in it are masked."""
-
-    rule: Rule
-    side: str | None
-    detail: str
-    snippet: str | None
-    ref: Ref | None = None
-    file: str | None = None
-    line: int | None = None
-
-
-@dataclass
-class Report:
-    """The outcome of a check."""
-
-    rules: list[Rule]
-    message_count: int = 0
-    findings: list[Finding] = field(default_factory=list)
-    errors: list[LlmhistError] = field(default_factory=list)
-    """What could not be read, or that there was nothing to check."""
-    unread: list[str] = field(default_factory=list)
-    """The files in a given folder whose names aren't those of sessions, logs or exports."""
-
-    @property
-    def passed(self) -> bool:
-        return not self.findings and not self.errors
-
-    def __bool__(self) -> bool:
-        """So that `assert history.check(...)` is a gate too."""
-        return self.passed
+_REMEDY = "pass --allow-empty if that is expected"
 
 
 @dataclass
 class _Tally:
+    """What came of one part of the sweep. A check is named by its index."""
+
     message_count: int = 0
     findings: list[Finding] = field(default_factory=list)
-    met: set[int] = field(default_factory=set)
-    """The places of the `require` rules that hold."""
+    marks: list[tuple[int, object]] = field(default_factory=list)
+    applied: set[int] = field(default_factory=set)
     read: set[SessionFile] = field(default_factory=set)
 
 
 def check(
-    files: Sequence[SessionFile], rules: Rules, filter: Filter, *, allow_empty: bool, each_counts: bool
+    files: Sequence[SessionFile], checks: Sequence[Check], filter: Filter, *, allow_empty: bool, each_counts: bool
 ) -> Report:
     """With `each_counts`, as for files that were named, any one with no messages is an error."""
-    report, total = Report(rules.all), _Tally()
-    for tally in Sweep(files, strict=True).run(partial(_tally, rules, filter), report.errors.append):
+    report, total, scan = Report([each.rule for each in checks]), _Tally(), _Scan(checks, filter)
+    for tally in Sweep(files, strict=True).run(scan.part, report.errors.append):
         report.message_count += tally.message_count
         report.findings += tally.findings
-        total.met |= tally.met
+        total.applied |= tally.applied
         total.read |= tally.read
+        for index, mark in tally.marks:
+            checks[index].add(mark)
     unreadable = {error.path for error in report.errors if isinstance(error, ReadError)}
     readable = [file for file in files if file.path not in unreadable]
-    if rules.secrets:
-        report.findings += (finding for file in readable for finding in _header_findings(rules, file))
-    unmet = (rule for index, (rule, _) in enumerate(rules.required) if index not in total.met)
-    report.findings += (Finding(rule, None, "no message matches", None) for rule in unmet)
-    if not allow_empty:
-        empty = [file for file in readable if each_counts and file not in total.read]
-        remedy = "pass --allow-empty if that is expected"
-        report.errors += (
-            ReadError(s.path, f"no messages; {remedy}") for s in empty if not read_header(s).get("deleted")
-        )
-        if not report.message_count and not report.errors:
-            report.errors.append(InputError(f"no messages to check; give a log's path or - for stdin, or {remedy}"))
+    if any(each.rule.name == "secrets" for each in checks):
+        report.findings += (found for file in readable for found in scan.header(read_header(file), file, 1))
+    for each in checks:
+        report.findings += (finding_of(each.rule, breach) for breach in each.conclude())
+        report.notes += map(mask_secrets, each.notes())
+    if allow_empty:
+        return report
+    empty = [file for file in readable if each_counts and file not in total.read]
+    report.errors += (ReadError(f.path, f"no messages; {_REMEDY}") for f in empty if not read_header(f).get("deleted"))
+    idle = [each.rule for index, each in enumerate(checks) if index not in total.applied and not each.reads_calls]
+    if not report.errors and not report.message_count:
+        report.errors.append(InputError(f"no messages to check; give a log's path or - for stdin, or {_REMEDY}"))
+    elif not report.errors and idle:
+        report.errors.append(InputError(f"no message has such a call, so {idle[0]} checked nothing; {_REMEDY}"))
     return report
 
 
-def _tally(rules: Rules, filter: Filter, part: Iterable[Found]) -> _Tally:
-    tally = _Tally()
-    for message, file, line in part:
-        tally.read.add(file)
-        admitted = filter.admits(message)
-        if admitted is False:
-            continue
-        tally.findings += (_finding(breach, message.ref, file, line(None, 0)) for breach in rules.breaches(message))
-        # A message that lacks what a filter asks about can fail the gate, but can't help it pass.
-        if admitted:
-            tally.message_count += 1
-            tally.met.update(i for i, (_, test) in enumerate(rules.required) if i not in tally.met and test(message))
-    return tally
+class _Scan:
+    def __init__(self, checks: Sequence[Check], filter: Filter) -> None:
+        self._checks, self._filter = checks, filter
+        self._last_header: tuple[SessionFile, Record] | None = None
+
+    def part(self, part: Iterable[Found]) -> _Tally:
+        tally = _Tally()
+        for message, file, line_of in part:
+            tally.read.add(file)
+            if (admitted := self._filter.admits(message)) is False:
+                continue
+            tally.message_count += bool(admitted)
+            # A session file's header is read afterwards. Another format's comes only with its messages.
+            if (header := message._header) and "llmhist" not in header and (file, header) != self._last_header:
+                self._last_header = file, header
+                tally.findings += self.header(header, file, None)
+            if findings := list(self._message(Seen(message, file, line_of, bool(admitted)), tally)):
+                tally.findings += sorted(findings, key=_reading_order)
+        return tally
+
+    def header(self, header: Record, file: SessionFile, line: int | None) -> Iterator[Finding]:
+        for each in self._checks if self._filter.admits_header(header) else ():
+            yield from (finding_of(each.rule, b) for b in each.look_at_header(header, Place(None, file.path, line)))
+
+    def _message(self, seen: Seen, tally: _Tally) -> Iterator[Finding]:
+        for index, each in enumerate(self._checks):
+            if each.calls and not each.calls.select(seen.message):
+                continue
+            tally.applied.add(index)
+            for result in each.look(seen):
+                if isinstance(result, Breach):
+                    yield finding_of(each.rule, result)
+                else:
+                    tally.marks.append((index, result))
 
 
-def _header_findings(rules: Rules, file: SessionFile) -> Iterator[Finding]:
-    header = read_header(file)
-    for name in ("title", "system"):
-        if isinstance(text := header.get(name), str):
-            yield from (_finding(breach, None, file, 1) for breach in rules.secrets_in(name, text))
-
-
-def _finding(breach: Breach, ref: Ref | None, file: SessionFile, line: int | None) -> Finding:
-    return Finding(*breach, ref and Ref(mask_secrets(ref.session), ref.id), mask_secrets(file.path), line)
+def _reading_order(finding: Finding) -> tuple[int, ...]:
+    """A message's matches by line and then by place, before what is said of it as a whole."""
+    if finding.rule.name not in ("forbid", "secrets"):
+        return (1,)
+    side = MESSAGE_PLACES.index(finding.side) if finding.side in MESSAGE_PLACES else len(MESSAGE_PLACES)
+    return 0, finding.line or 0, -1 if finding.call is None else finding.call, side

@@ -1,119 +1,103 @@
-"""The rules of a check, and what each makes of one message."""
+"""What all rules share: Rule describes one, Check applies it, and Breach is what a Check finds."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from llmhist.errors import InputError, PatternError
-from llmhist.message import Message, Side, fields_of
-from llmhist.pattern.matcher import Matcher, Mode
-from llmhist.pattern.secrets import find_secrets, mask_secrets, secret_spans
-from llmhist.text.snippets import preview
-from llmhist.text.spans import MASK, Span, mask
-
-_SNIPPET_WIDTH = 120
-_OWN_KEYS = frozenset(("id", "session", "timestamp", "prompt", "response", "model", "usage", "duration_ms", "origin"))
+from llmhist.fields import Record, Text
+from llmhist.message import Message, Ref
+from llmhist.reading.filters import CallFilter
+from llmhist.reading.locate import SessionFile
+from llmhist.reading.sweep import LineOf
+from llmhist.text.spans import Span
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    """A rule as reports show it. Secrets in it are masked."""
+
     name: str
-    """`forbid`, `require`, `require-each`, `secrets` or `complete`."""
+    """Its flag without the hyphens, such as `forbid` or `max-calls`."""
     pattern: str | None = None
+    """The flag's value: a pattern, a cap or a schema's path."""
+    label: str | None = None
+    """Its `name` in the rules file."""
+    why: str | None = None
+    warn: bool = False
+    """Its findings are reported, but the gate passes."""
+    number: int | None = None
+    """Its place among the rules that came from files, from 1."""
 
     def __str__(self) -> str:
-        return f"--{self.name}" if self.pattern is None else f"--{self.name} {self.pattern}"
+        flag = self.name if self.pattern is None else f"{self.name} {self.pattern}"
+        return self.label or (f"rule {self.number} ({flag})" if self.number else f"--{flag}")
 
 
-Breach = tuple[Rule, str | None, str, str | None]
-"""The rule, the side, what is wrong, and a snippet."""
+class Place(NamedTuple):
+    """Where a breach is, as far as that is known."""
+
+    ref: Ref | None = None
+    file: str | None = None
+    line: int | None = None
+    side: str | None = None
+    call: int | None = None
+    tool: str | None = None
 
 
-class Rules:
-    def __init__(
-        self,
-        patterns: dict[str, list[str]],
-        *,
-        secrets: bool,
-        complete: bool,
-        side: Side,
-        mode: Mode,
-        ignore_case: bool,
-    ) -> None:
-        def matchers(name: str) -> list[tuple[Rule, Matcher]]:
-            texts = dict.fromkeys(patterns[name])
-            return [(Rule(name, mask_secrets(text)), _certain(text, mode, ignore_case)) for text in texts]
+class Breach(NamedTuple):
+    """A broken rule, before its secrets are masked."""
 
-        for text in (*patterns["require"], *patterns["require-each"]) if mode == "auto" else ():
-            _refuse_marker(text)
-        self._side = side
-        self._fields = fields_of(side)
-        self._forbidden = matchers("forbid")
-        self.required = [(rule, on_side(matcher, side)) for rule, matcher in matchers("require")]
-        self._each = [(rule, on_side(matcher, side)) for rule, matcher in matchers("require-each")]
-        self.secrets = Rule("secrets") if secrets else None
-        self._complete = Rule("complete") if complete else None
-        self.all = [rule for rule, _ in (*self._forbidden, *self.required, *self._each)]
-        self.all += filter(None, (self.secrets, self._complete))
-        if not self.all:
-            raise InputError("give a rule: --forbid, --require, --require-each, --secrets or --complete")
-
-    def breaches(self, message: Message) -> Iterator[Breach]:
-        for field in self._fields:
-            text = getattr(message, field)
-            for rule, matcher in self._forbidden:
-                for reading in (matcher, matcher.as_text):
-                    if reading and reading.occurs_in(text):
-                        yield rule, field, "forbidden text", _snippet(text, next(reading.spans(text)))
-                        break
-            yield from self.secrets_in(field, text)
-        if self.secrets and self._side == "both":
-            for key in sorted((record := message.to_dict()).keys() - _OWN_KEYS):
-                yield from self.secrets_in(mask_secrets(key), str(record[key]))
-        for rule, test in self._each:
-            if not test(message):
-                side = None if self._side == "both" else self._side
-                yield rule, side, "no match", _snippet(getattr(message, self._fields[0]), (0, 0))
-        if self._complete and (message.status or not message.response.strip()):
-            yield self._complete, "response", f"{message.status or 'empty'} response", None
-
-    def secrets_in(self, field: str, text: str) -> Iterator[Breach]:
-        if self.secrets and (found := list(find_secrets(text))):
-            kinds = ", ".join(dict.fromkeys(kind for kind, _ in found))
-            yield self.secrets, field, kinds, _snippet(text, found[0][1])
+    detail: str
+    place: Place = Place()
+    text: str | None = None
+    spans: Sequence[Span] = ()
+    """The matches in `text`. The snippet shows the first."""
 
 
-def on_side(matcher: Matcher, side: Side) -> Callable[[Message], bool]:
-    return lambda message: any(matcher.occurs_in(message.text(field)) for field in fields_of(side))
+class Seen(NamedTuple):
+    """A message as the gate meets it."""
+
+    message: Message
+    file: SessionFile
+    line_of: LineOf
+    is_admitted: bool
+    """False if it lacks what a filter asks about. Then it can fail the gate, but can't help it pass."""
+
+    def place(self, text: Text | None = None, offset: int = 0) -> Place:
+        """The place of the message, or of an offset in one of its texts."""
+        side, _, call = text or (None, None, None)
+        tool = None if call is None else self.message.tools[call].name
+        return Place(self.message.ref, self.file.path, self.line_of(text, offset), side, call, tool)
 
 
-def _certain(text: str, mode: Mode, ignore_case: bool) -> Matcher:
-    """A gate runs unwatched, so it refuses what `find` would only put in a note."""
-    try:
-        matcher = Matcher(text, mode, ignore_case)
-        if matcher.parse_error:
-            raise PatternError(f"{matcher.parse_error}; use --literal for text, or --extended for full regex syntax")
-        matcher.refuse_doubt()
-    except PatternError as error:
-        # The error may quote only the first part of a secret, which no shape would know.
-        raise PatternError("a pattern that holds a secret needs -F or -E") if secret_spans(text) else error from None
-    return matcher
+class Check:
+    """Applies one rule.
 
+    Files are read in parallel, so `look` may run in another process. What it yields other than a Breach is a mark:
+    the gate hands the marks to `add` in its own process, in the order of the messages.
+    """
 
-def _refuse_marker(text: str) -> None:
-    """As a class, `[DONE]` is met by any one of its letters. A class that is meant lists them in order: `[ABCD]`."""
-    marker = re.fullmatch(r"[\w :]*\[([A-Za-z_ ]{3,})\][\w :]*", text)
-    if marker and list(marker[1]) != sorted(marker[1]):
-        raise PatternError(
-            f"`[{marker[1]}]` matches any one of its letters; use --literal, or --regex if that is meant"
-        )
+    reads_calls = False
+    """Whether it is about calls, so that it holds where there are none."""
 
+    def __init__(self, rule: Rule, calls: CallFilter) -> None:
+        self.rule = rule
+        self.calls = calls
+        """If it is set, the rule applies only to messages with such a call."""
 
-def _snippet(text: str, span: Span) -> str:
-    """Secrets are masked before the text is cut, since a cut one no longer has its shape."""
-    secrets = secret_spans(text)
-    start = span[0]
-    for begin, end in secrets:
-        if begin < span[0]:
-            start -= min(end, span[0]) - begin - (len(MASK) if end <= span[0] else 0)
-    return preview(mask(text, secrets), _SNIPPET_WIDTH, (start, start + span[1] - span[0]))
+    def look(self, seen: Seen) -> Iterable[object]:
+        raise NotImplementedError
+
+    def look_at_header(self, header: Record, place: Place) -> Iterable[Breach]:
+        return ()
+
+    def add(self, mark: Any) -> None:
+        raise NotImplementedError
+
+    def conclude(self) -> Iterable[Breach]:
+        """The breaches that show only once everything has been read."""
+        return ()
+
+    def notes(self) -> Iterable[str]:
+        """What a person should know, though it fails nothing."""
+        return ()

@@ -1,62 +1,95 @@
+import re
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 from typer import Option
 
 from llmhist import History, InputError, LlmhistError, Report, WriteError, config
 from llmhist.cli import options, output, status
-from llmhist.cli.options import OUTPUT
+from llmhist.cli.options import OUTPUT, SCOPE
 from llmhist.cli.printers import reports
 from llmhist.cli.printers.plain import write_json
+from llmhist.cli.printers.summary import markdown_summary
 
 _RULES = "Rules"
 EXAMPLES = {
     "llmhist check --secrets": "Look for pasted keys in the whole history.",
+    "llmhist check run.json --rules llmhist-rules.toml": "Gate an agent's run on the team's rules.",
+    "llmhist check run.json --kind shell --in input --forbid 'rm -rf'": "Fail if the agent ran this.",
     "llmhist check run.jsonl --complete --forbid Traceback --junit report.xml": "Gate a CI job on its log.",
     "llmhist check logs/ --response -E --require-each '^(yes|no)'": "Hold every response to a pattern.",
 }
 STATUSES = {
     0: "every line was read, and every rule holds",
-    1: "a finding",
-    2: "no rule, no messages, a missing, cut or damaged file, or a pattern that doesn't parse or is doubtful",
+    1: "a finding, other than a warning",
+    2: "no rule, no messages, a missing, cut or damaged file, or a mistake in a pattern or in the rules file",
 }
+
+
+def _rule(flag: str, help: str, metavar: str | None = None, **more: Any) -> Any:
+    return Option(flag, metavar=metavar, help=help, rich_help_panel=_RULES, **more)
+
+
+class RuleFlags(NamedTuple):
+    """The fields are the API's keyword arguments."""
+
+    rules: Annotated[list[str] | None, _rule("--rules", "Read rules from this TOML file. Repeatable.", "FILE")] = None
+    forbid: Annotated[list[str] | None, _rule("--forbid", "No message may match. Repeatable.", "PATTERN")] = None
+    require: Annotated[list[str] | None, _rule("--require", "Some message must match. Repeatable.", "PATTERN")] = None
+    require_each: Annotated[
+        list[str] | None, _rule("--require-each", "Every message must match. Repeatable.", "PATTERN")
+    ] = None
+    secrets: Annotated[bool, _rule("--secrets", "No well-known token or key may occur, in tool calls either.")] = False
+    complete: Annotated[bool, _rule("--complete", "No run or response may be cut short, failed or empty.")] = False
+    valid_json: Annotated[bool, _rule("--valid-json", "Every response must be JSON.")] = False
+    schema: Annotated[str | None, _rule("--schema", "Every response must fit this JSON Schema.", "FILE")] = None
+    max_tokens: Annotated[
+        int | None, _rule("--max-tokens", "No session may use more tokens, or an unknown number.", "N", min=0)
+    ] = None
+    max_calls: Annotated[int | None, _rule("--max-calls", "No session may make more tool calls.", "N", min=0)] = None
+    max_denied: Annotated[int | None, _rule("--max-denied", "No session may have more calls refused.", "N", min=0)] = (
+        None
+    )
+    allow: Annotated[
+        list[str] | None, _rule("--allow", "Excuse a match or secret that this overlaps. Repeatable.", "PATTERN")
+    ] = None
+    baseline: Annotated[
+        str | None, _rule("--baseline", "Excuse the findings in this earlier --json report.", "FILE")
+    ] = None
+    allow_empty: Annotated[bool, _rule("--allow-empty", "Having no messages is not an error.")] = False
 
 
 def command(
     *,
     paths: options.Paths = None,
-    forbid: Annotated[
-        list[str] | None,
-        Option("--forbid", metavar="PATTERN", help="No message may match. Repeatable.", rich_help_panel=_RULES),
-    ] = None,
-    require: Annotated[
-        list[str] | None,
-        Option("--require", metavar="PATTERN", help="Some message must match. Repeatable.", rich_help_panel=_RULES),
-    ] = None,
-    require_each: Annotated[
-        list[str] | None,
+    rule_flags: RuleFlags,
+    sessions: options.Sessions = None,
+    format: Annotated[
+        str | None,
         Option(
-            "--require-each", metavar="PATTERN", help="Every message must match. Repeatable.", rich_help_panel=_RULES
+            "--from",
+            metavar="FORMAT",
+            help="Don't recognise the files' format; it is this one, as for `import`.",
+            rich_help_panel=SCOPE,
         ),
     ] = None,
-    secrets: Annotated[
-        bool, Option("--secrets", help="No well-known token or private key may occur.", rich_help_panel=_RULES)
-    ] = False,
-    complete: Annotated[
-        bool, Option("--complete", help="No response may be truncated, interrupted or empty.", rich_help_panel=_RULES)
-    ] = False,
-    allow_empty: Annotated[
-        bool, Option("--allow-empty", help="Having no messages is not an error.", rich_help_panel=_RULES)
-    ] = False,
-    sessions: options.Sessions = None,
-    prompt: options.Prompt = False,
-    response: options.Response = False,
+    places: options.Places,
     flags: options.PatternFlags,
     filters: options.Filters,
     json: options.Json = False,
     junit: Annotated[
         Path | None, Option("--junit", metavar="FILE", help="Also write a JUnit XML report.", rich_help_panel=OUTPUT)
+    ] = None,
+    summary: Annotated[
+        Path | None,
+        Option(
+            "--summary",
+            metavar="FILE",
+            help="Also append a Markdown report, as for $GITHUB_STEP_SUMMARY.",
+            rich_help_panel=OUTPUT,
+        ),
     ] = None,
     github: Annotated[
         bool | None,
@@ -70,20 +103,18 @@ def command(
 ) -> int:
     """Test every message against rules: a CI gate that fails closed."""
     if junit:
-        _refuse_other_file(junit)
+        _refuse_other_file("--junit", junit, ".xml", rb"<|\Z")
+    if summary:
+        _refuse_other_file("--summary", summary, ".md", rb"(?!\s*(\{|\[\s*[{\[]))[^\0]*\Z")
     try:
         if json and github:
             raise InputError("--json and --github can't be used together")
         report = History().check(
-            forbid=forbid or (),
-            require=require or (),
-            require_each=require_each or (),
-            secrets=secrets,
-            complete=complete,
-            allow_empty=allow_empty,
+            **{name: value for name, value in rule_flags._asdict().items() if value is not None},
             sessions=sessions or None,
             paths=paths or None,
-            side=options.side(prompt, response),
+            format=format,
+            **places.keywords(),
             **flags._asdict(),
             **filters._asdict(),
         )
@@ -95,38 +126,41 @@ def command(
         _print(report, json=json, github=config.env("GITHUB_ACTIONS") == "true" if github is None else github)
     for problem in report.errors:
         output.note(reports.describe_error(problem))
-    if report.unread:
-        output.note(reports.describe_unread(report))
+    for note in reports.notes(report):
+        output.note(note)
     if junit:
-        _write_junit(report, junit)
+        _write(junit, "wb", reports.junit(report))
+    if summary:
+        _write(summary, "ab", markdown_summary(report).encode())
     if report.rules:
         output.note(reports.verdict(report))
     return status.ERROR if report.errors else status.OK if report.passed else status.NOTHING
 
 
-def _refuse_other_file(junit: Path) -> None:
-    """`--junit logs/*` names a log as the report."""
+def _refuse_other_file(flag: str, path: Path, suffix: str, report_start: bytes) -> None:
+    """`--junit logs/*` names a log as the report. `report_start` is a regex for how an earlier report begins."""
     holds_data = False
     with suppress(OSError):
-        if junit.suffix != ".xml" and junit.is_file():
-            with junit.open("rb") as file:
-                holds_data = file.read(1) not in (b"<", b"")
-    if holds_data or str(junit) == "-":
-        raise InputError(f"--junit needs a file name for its report, and won't write to {junit}; nothing was checked")
+        if path.suffix != suffix and path.is_file():
+            with path.open("rb") as file:
+                holds_data = not re.match(report_start, file.read(1024).removeprefix(BOM_UTF8))
+    if holds_data or str(path) == "-" or not path.name:
+        raise InputError(f"{flag} needs a file name for its report, and won't write to {path}; nothing was checked")
 
 
 def _print(report: Report, *, json: bool, github: bool) -> None:
     if json:
         for finding in report.findings:
-            write_json(reports.as_json(finding))
+            write_json(finding.to_dict())
         return
     for line in reports.annotations(report) if github else map(reports.describe, report.findings):
         output.write(line + "\n")
 
 
-def _write_junit(report: Report, path: Path) -> None:
+def _write(path: Path, mode: str, data: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(reports.junit(report))
+        with path.open(mode) as file:
+            file.write(data)
     except OSError as error:
         raise WriteError(f"can't write {path}: {error.strerror}") from None

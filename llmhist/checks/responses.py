@@ -1,0 +1,130 @@
+"""The rules that judge a response as a whole: complete, valid-json and schema."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from llmhist.checks.rules import Breach, Check, Rule, Seen
+from llmhist.fields import Text
+from llmhist.message import Message
+from llmhist.pattern.secrets import mask_secrets
+from llmhist.reading.filters import CallFilter
+from llmhist.text.snippets import preview
+
+if TYPE_CHECKING:
+    from llmhist.text.schema import Schema
+
+_ENDING_KEYS = ("status", "finish_reason", "stop_reason")
+_GOOD_ENDINGS = frozenset((
+    "ok", "done", "success", "succeeded", "complete", "completed", "finished",
+    "stop", "end_turn", "stop_sequence", "tool_calls", "tool_use", "function_call",
+))  # fmt: skip
+# An `ending` doesn't excuse a blank response in these: a reply that stopped normally with no text is still no answer.
+_PLAIN_SOURCES = ("llmhist", "jsonl", "openai")
+_MOST_NAMED = 5
+
+
+class _Step(NamedTuple):
+    """A mark: one message of an agent's transcript."""
+
+    conversation: tuple[str, object]
+    time: datetime | None
+    is_answered: bool
+    if_last: Breach | None
+    """What is wrong if the transcript ends with it."""
+
+
+class Complete(Check):
+    """A response fails if it was cut short, or is blank with no sign that this is as it should be.
+
+    In an agent's transcript, a prompt that was typed while the agent worked is answered under a later one. There a
+    blank response, or a call with no result, fails only if nothing was answered after it.
+    """
+
+    def __init__(self, rule: Rule, calls: CallFilter) -> None:
+        super().__init__(rule, calls)
+        self._open: dict[tuple[str, object], Breach] = {}
+        self._last_answer: dict[tuple[str, object], datetime] = {}
+        self._unknown_words: dict[str, None] = {}
+
+    def look(self, seen: Seen) -> Iterator[Breach | _Step | str]:
+        message, record = seen.message, seen.message.to_dict()
+        ending = record.get("ending") if message.source not in _PLAIN_SOURCES else None
+        is_blank = not (message.response.strip() or message.tools or ending)
+
+        def breach(detail: str) -> Breach:
+            return Breach(detail, seen.place(Text("response", message.response), len(message.response)))
+
+        if message.status:
+            yield breach(f"{message.status} response" + (f" ({ending})" if ending else ""))
+        else:
+            yield from (record[key] for key in _ENDING_KEYS if _is_unknown(record.get(key)))
+        if _is_agent(message.source):
+            if_last = None if message.status else breach("empty response") if is_blank else _unfinished_call(seen)
+            conversation = seen.file.path, str((message.origin or {}).get("conversation"))
+            yield _Step(conversation, message.timestamp, bool(message.status) or not is_blank, if_last)
+        elif is_blank and not message.status:
+            yield breach("empty response")
+
+    def add(self, mark: _Step | str) -> None:
+        if isinstance(mark, str):
+            self._unknown_words[preview(mask_secrets(mark), 40)] = None
+            return
+        conversation, time, is_answered, if_last = mark
+        if is_answered:
+            self._open.pop(conversation, None)
+            if time:
+                self._last_answer[conversation] = time
+        # An import appends a prompt that an earlier release missed, with its own, older time.
+        if if_last and not (time and time < self._last_answer.get(conversation, time)):
+            self._open.setdefault(conversation, if_last)
+
+    def conclude(self) -> Iterator[Breach]:
+        return iter(self._open.values())
+
+    def notes(self) -> Iterator[str]:
+        if words := list(self._unknown_words):
+            named = ", ".join(f"`{word}`" for word in words[:_MOST_NAMED]) + ", …" * (len(words) > _MOST_NAMED)
+            yield f"{self.rule} took an unknown status for complete: {named}"
+
+
+class FitsSchema(Check):
+    def __init__(self, rule: Rule, calls: CallFilter, schema: "Schema") -> None:
+        super().__init__(rule, calls)
+        self._schema = schema
+
+    def look(self, seen: Seen) -> Iterator[Breach]:
+        response = seen.message.response
+        if not _only_calls(seen.message) and (fault := self._schema.fault(response)):
+            yield Breach(fault, seen.place(Text("response", response)), response)
+
+
+def _only_calls(message: Message) -> bool:
+    """A step of a tool loop has no response to judge."""
+    return bool(message.tools) and not message.response.strip() and not message.status
+
+
+def _is_unknown(word: object) -> bool:
+    return type(word) is str and bool(word.strip()) and word.lower() not in _GOOD_ENDINGS
+
+
+def _unfinished_call(seen: Seen) -> Breach | None:
+    """The breach of a response that ends with a call that got no result."""
+    message, calls = seen.message, seen.message.tools
+    if not calls or (last := calls[-1]).output is not None or last.error or message.response[last.at :].strip():
+        return None
+    # Where no call has a result, they may have been imported without.
+    if message.response.strip() and all(call.output is None for call in calls):
+        return None
+    return Breach("it ends with a call that has no result", seen.place(Text("input", "", last.number)), last.input)
+
+
+@cache
+def _is_agent(source: str) -> bool:
+    from llmhist.importers.registry import FORMATS
+
+    row = FORMATS.get(source)
+    module = row and (row.json or row.sqlite or row.text)
+    # `llm` lies among the agents, but answers each prompt by itself.
+    return bool(module and module.startswith(("agents.", "editors.")) and source != "llm")
