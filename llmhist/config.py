@@ -1,4 +1,4 @@
-"""The only reader of the environment, config.toml and platformdirs. Nothing here creates a file."""
+"""Read the environment, config.toml and the platform's folders. Nothing here creates a file."""
 
 import os
 from functools import cached_property

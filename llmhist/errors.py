@@ -49,6 +49,10 @@ class ProviderError(LlmhistError):
     """A model gave no response, or only part of one."""
 
 
+class SchemaError(ProviderError):
+    """A response is not JSON that fits the schema that was asked for. It is stored all the same."""
+
+
 OnError = Callable[[ReadError], None]
 
 

@@ -1,7 +1,7 @@
 """Message, its address Ref, and the ToolCalls that it holds."""
 
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from llmhist.errors import InputError
 from llmhist.fields import MESSAGE_PLACES, Record, stored_calls
@@ -23,6 +23,15 @@ class Ref(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.session}:{self.id}"
+
+
+class Attachment(TypedDict):
+    """An image or a PDF that was sent with a prompt."""
+
+    name: str
+    type: str
+    size: int
+    sha256: str
 
 
 def fields_of(side: Side) -> tuple[str, ...]:
@@ -96,6 +105,28 @@ class Message:
     def status(self) -> str | None:
         """`truncated` or `interrupted`; None when the response is complete."""
         return status_of(self._record)
+
+    @property
+    def ending(self) -> str | None:
+        """The service's own word for how the response ended, where that was stored."""
+        return _text(self._record, "ending")
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        """The images and PDFs that were sent with the prompt."""
+        items = self._record.get("attachments")
+        return [item for item in items if _is_attachment(item)] if type(items) is list else []
+
+    @property
+    def with_(self) -> list[str]:
+        """The refs of the messages that `send --with` put before the prompt."""
+        refs = self._record.get("with")
+        return [ref for ref in refs if type(ref) is str] if type(refs) is list else []
+
+    @property
+    def with_calls(self) -> bool:
+        """Whether those messages were sent with their tool calls."""
+        return self._record.get("with_calls") is True
 
     @property
     def new_topic(self) -> bool:
@@ -235,6 +266,10 @@ class ToolCall:
 
 def _text(record: Record, key: str) -> str | None:
     return value if isinstance(value := record.get(key), str) else None
+
+
+def _is_attachment(item: object) -> bool:
+    return type(item) is dict and all(type(item.get(key)) is kind for key, kind in Attachment.__annotations__.items())
 
 
 def status_of(record: Record) -> str | None:

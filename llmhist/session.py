@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from llmhist.config import Config
-from llmhist.errors import InputError, OnError, ReadError, reporting
-from llmhist.message import Message, Side
+from llmhist.errors import InputError, NotFoundError, OnError, ReadError, SchemaError, reporting
+from llmhist.message import Attachment, Message, Ref, Side
 from llmhist.reading import locate
 from llmhist.reading.locate import SessionFile, StrPath
 from llmhist.reading.messages import at_most, get_message, read_messages, read_title
@@ -23,10 +23,14 @@ from llmhist.reading.opening import header_text, session_exists
 if TYPE_CHECKING:
     from llmhist.operations.cursor import Cursor
     from llmhist.operations.export import ExportFormat
+    from llmhist.operations.send.attachments import Attachable
+    from llmhist.operations.send.target import Target
+    from llmhist.providers import Model
     from llmhist.reading.filters import Filters
     from llmhist.search.places import PlaceNames
     from llmhist.store.cursors import Position
-    from llmhist.store.unsent import UnsentFile
+    from llmhist.store.unsent import Unsent
+    from llmhist.text.schema import SchemaSource
     from llmhist.text.times import When
 
 
@@ -53,6 +57,7 @@ class Session:
         self._on_error = on_error
         self._position: Position | None = None
         self._history_size: int | None = None
+        self._chooser: Callable[[str | None, str | None], Model] | None = None
 
     def __repr__(self) -> str:
         return f"<Session {self.name}>"
@@ -77,6 +82,11 @@ class Session:
     @property
     def system(self) -> str | None:
         return header_text(self._file, "system")
+
+    @property
+    def parent(self) -> str | None:
+        """The session that it was forked from, or that started it as a sub-agent."""
+        return header_text(self._file, "parent")
 
     @property
     def message_count(self) -> int:
@@ -188,9 +198,9 @@ class Session:
 
     def append(self, prompt: str, response: str, *, model: str | None = None) -> Message:
         """Store an exchange made elsewhere."""
-        from llmhist.operations.send.run import store
+        from llmhist.operations.send.target import message_fields
 
-        message = store(self._file, prompt, response, {"model": model}, self._report)
+        message = self._target().store(message_fields(prompt, response, {"model": model}))
         self._trim_to_size()
         return message
 
@@ -208,6 +218,11 @@ class Session:
         max_tokens: int | None = None,
         timeout: float | None = None,
         stream: bool = True,
+        attach: Attachable | Iterable[Attachable] = (),
+        with_: str | Ref | Iterable[str | Ref] = (),
+        with_calls: bool = False,
+        schema: SchemaSource | None = None,
+        store: bool = True,
         on_text: Callable[[str], None] = lambda text: None,
         on_note: Callable[[str], None] = lambda note: None,
         on_progress: Callable[[str, int, int | None], None] = lambda label, done, total: None,
@@ -216,26 +231,74 @@ class Session:
         """Ask a model and store the message. Options left as None come from the environment and config.toml.
 
         If the response breaks off, the part received is stored and given to `on_stored` before the exception goes on.
-        If none arrives, the prompt is kept for `send(retry=True)`.
+        If none arrives, the prompt is kept for `send(retry=True)`. A response that doesn't fit `schema` is stored, and
+        then SchemaError is raised. With `store=False` nothing is written, and the message has the id 0.
         """
-        from llmhist.operations.send.run import Sending, draft_of
-        from llmhist.providers import Reply
+        from llmhist.operations.send.draft import Draft
+        from llmhist.operations.send.run import Sending
+        from llmhist.providers import Reply, choose
 
-        unsent = self._unsent()
-        reply = Reply(on_text, on_note, on_progress)
+        def choose_model() -> Model:
+            if self._chooser:
+                return self._chooser(model, base_url)
+            return choose(self._config, model=model, base_url=base_url)
+
+        target = self._target()
         overrides = {"temperature": temperature, "max_tokens": max_tokens, "timeout": timeout}
-        with unsent.retrying() if retry else nullcontext():
-            draft = draft_of(prompt, unsent, retry=retry, new=new, system=system, context=context)
-            sending = Sending(self._file, unsent, draft, reply, self._report, on_stored)
-            message = sending.run(self._config, model, base_url, overrides, stream=stream)
-        self._trim_to_size()
+        with target.unsent.retrying() if retry and store else nullcontext():
+            draft = Draft(
+                target, prompt, on_note, retry=retry, new=new, system=system, context=context,
+                attach=attach, with_=with_, with_calls=with_calls, schema=schema,
+            )  # fmt: skip
+            sending = Sending(target, draft, Reply(on_text, on_note, on_progress), on_stored, store=store)
+            message = sending.run(choose_model, overrides, stream=stream)
+        if store:
+            self._trim_to_size()
+        if draft.schema and (fault := draft.schema.fault(message.response)):
+            raise SchemaError(f"the response is {fault}" + (f"; it is stored as {message.ref}" if store else ""))
         return message
+
+    @contextmanager
+    def chat(self) -> Iterator[Session]:
+        """Keep the embedded model loaded from one `send` to the next until the block ends. For one thread at a time."""
+        from llmhist.providers.choice import keeping_last
+
+        before = self._chooser
+        with keeping_last(self._config) as self._chooser:
+            try:
+                yield self
+            finally:
+                self._chooser = before
+
+    def unsent(self) -> list[Unsent]:
+        """The prompts that got no response, oldest first. `send(retry=True)` sends the last."""
+        return self._target().unsent.read()
+
+    def discard(self) -> int:
+        """Drop the unsent prompts and their attachments, and return how many there were."""
+        with self._removing() as target:
+            return target.unsent.clear()
+
+    def read_attachment(self, attachment: Attachment) -> bytes:
+        """The content of one of the `attachments` of a message or an unsent prompt, or NotFoundError."""
+        if (data := self._target().copies.read(attachment["sha256"])) is None:
+            raise NotFoundError(f"{self.name} has no copy of {attachment['name']}")
+        return data
+
+    def fork(self, id: int, name: StrPath) -> Session:
+        """A new session with copies of the messages up to this id, and this session as its `parent`."""
+        from llmhist.operations.fork import fork
+
+        forked = Session._at(locate.resolve(self._config, name), self._config, self._on_error)
+        with reporting(self._on_error) as on_error:
+            fork(self._target(), id, forked._target(), on_error)
+        return forked
 
     def trim(self, *, keep: int, dry_run: bool = False) -> int:
         """Drop all but the newest `keep` messages, and return how many were dropped."""
         from llmhist.operations import remove
 
-        with reporting(self._on_error) as on_error:
+        with reporting(self._on_error) as on_error, self._removing(dry_run=dry_run):
             return remove.trim(self._file, keep, on_error, dry_run=dry_run)
 
     def delete(
@@ -247,8 +310,8 @@ class Session:
         """
         from llmhist.operations import remove
 
-        with reporting(self._on_error) as on_error:
-            return remove.delete(self._file, self._unsent(), ids, on_error, on_note, dry_run=dry_run)
+        with reporting(self._on_error) as on_error, self._removing(dry_run=dry_run) as target:
+            return remove.delete(self._file, target.unsent, ids, on_error, on_note, dry_run=dry_run)
 
     def delete_session(self) -> None:
         """Drop every message, the title and the system prompt. The ids stay used."""
@@ -256,7 +319,8 @@ class Session:
 
         if not self.exists:
             raise locate.not_found(self._file)
-        remove.delete_session(self._file, self._unsent(), lambda dropped_with_the_rest: None)
+        with self._removing() as target:
+            remove.delete_session(self._file, target.unsent, lambda dropped_with_the_rest: None)
 
     def export(
         self,
@@ -280,14 +344,25 @@ class Session:
         if self._history_size is not None:
             from llmhist.operations import remove
 
-            remove.trim(self._file, self._history_size, self._report, dry_run=False)
+            with self._removing():
+                remove.trim(self._file, self._history_size, self._report, dry_run=False)
 
     def _report(self, error: ReadError) -> None:
         """Damage elsewhere in the file doesn't make a stored message a failure."""
         if self._on_error:
             self._on_error(error)
 
-    def _unsent(self) -> UnsentFile:
-        from llmhist.store.unsent import UnsentFile
+    def _target(self) -> Target:
+        from llmhist.operations.send.target import Target
 
-        return UnsentFile(locate.state_folder(self._config, self._file))
+        return Target(self._config, self._file, self._report)
+
+    @contextmanager
+    def _removing(self, *, dry_run: bool = False) -> Iterator[Target]:
+        """After messages or unsent prompts are removed, remove the attachments that only they used."""
+        target = self._target()
+        try:
+            yield target
+        finally:
+            if not dry_run:
+                target.drop_unused_copies()

@@ -1,6 +1,7 @@
 """Asking a model. Importing this is cheap: httpx and the embedded engine load when a model is asked."""
 
 from llmhist.providers.choice import choose, provider_names
-from llmhist.providers.model import ContextTooLong, Model, Reply, Request
+from llmhist.providers.model import ContextTooLong, FilesRefused, Model, Reply
+from llmhist.providers.request import Earlier, File, Request
 
-__all__ = ["ContextTooLong", "Model", "Reply", "Request", "choose", "provider_names"]
+__all__ = ["ContextTooLong", "Earlier", "File", "FilesRefused", "Model", "Reply", "Request", "choose", "provider_names"]

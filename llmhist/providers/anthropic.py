@@ -1,8 +1,11 @@
 """Anthropic's Messages."""
 
+from typing import Any
+
 from llmhist.providers.catalog import Provider
-from llmhist.providers.failure import Withheld
-from llmhist.providers.model import Reply, Request
+from llmhist.providers.failure import Misfit, Withheld
+from llmhist.providers.model import Reply
+from llmhist.providers.request import PDF, File, Request, Turn
 
 PATH = "/v1/messages"
 # The protocol requires a limit, and reasoning counts against it.
@@ -16,10 +19,16 @@ def headers(request: Request) -> dict[str, str]:
 
 
 def body(model: str, request: Request, provider: Provider) -> dict[str, object]:
+    schema = None
+    if request.schema is not None:
+        from llmhist.providers.schemas import for_anthropic
+
+        schema = for_anthropic(request.schema)
     return {
         "model": model,
-        "system": request.instructions(),
-        "messages": request.turns(),
+        "system": request.instructions(schema_in_words=schema != request.schema),
+        "messages": [{"role": turn.role, "content": _content(turn)} for turn in request.turns()],
+        "output_config": schema and {"format": {"type": "json_schema", "schema": schema}},
         "stream": request.stream,
         "temperature": request.temperature,
         "max_tokens": request.max_tokens or _DEFAULT_MAX_TOKENS,
@@ -38,12 +47,21 @@ def read(event: object, reply: Reply) -> bool:
             _read_stop(delta, reply)
         case {"type": "message_stop"}:
             reply.finish()
-        case {"type": "message", "content": list(blocks)}:
+        case {"type": "message", "content": list(blocks), **message}:
             for block in blocks:
                 _read_text(block, reply)
-            _read_stop(event, reply)
+            _read_stop(message, reply)
             reply.finish()
     return reply.finished
+
+
+def _content(turn: Turn) -> object:
+    return [*map(_block, turn.files), {"type": "text", "text": turn.text}] if turn.files else turn.text
+
+
+def _block(file: File) -> dict[str, object]:
+    source = {"type": "base64", "media_type": file.type, "data": file.base64()}
+    return {"type": "document" if file.type == PDF else "image", "source": source}
 
 
 def _read_text(block: object, reply: Reply) -> None:
@@ -52,11 +70,12 @@ def _read_text(block: object, reply: Reply) -> None:
             reply.add(text)
 
 
-def _read_stop(message: object, reply: Reply) -> None:
+def _read_stop(message: dict[Any, object], reply: Reply) -> None:
+    reply.end_with(message.get("stop_reason"))
     match message:
         case {"stop_reason": "refusal", "stop_details": {"explanation": str(explanation)}}:
             raise Withheld(explanation)
         case {"stop_reason": "refusal"}:
             raise Withheld("the model refused")
-        case {"stop_reason": "max_tokens" | "model_context_window_exceeded"}:
-            reply.truncated = True
+        case {"stop_reason": "schema_enforcement_failed"}:
+            raise Misfit("")

@@ -1,5 +1,8 @@
-"""From a model's name to a Model, without touching the network."""
+"""Turn a model's name into a Model, without touching the network."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from importlib.util import find_spec
 
 from llmhist.config import Config
@@ -37,6 +40,21 @@ def choose(config: Config, *, model: str | None, base_url: str | None) -> Model:
         f"the model {model!r} names no known provider; write PROVIDER:NAME with one of "
         f"{', '.join(provider_names(config))}, or give --base-url for an OpenAI-compatible server"
     )
+
+
+@contextmanager
+def keeping_last(config: Config) -> Iterator[Callable[[str | None, str | None], Model]]:
+    """Give a `choose` whose model stays loaded until another is chosen, or the block ends."""
+    with ExitStack() as loaded:
+
+        @lru_cache(1)
+        def choose_once(model: str | None, base_url: str | None) -> Model:
+            chosen = choose(config, model=model, base_url=base_url)
+            loaded.close()
+            loaded.enter_context(chosen.staying_loaded())
+            return chosen
+
+        yield choose_once
 
 
 def _default(config: Config, url: str | None) -> Model:

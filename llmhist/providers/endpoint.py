@@ -2,7 +2,8 @@
 
 import re
 from base64 import b64encode
-from ipaddress import ip_address
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from llmhist.config import env
@@ -16,10 +17,15 @@ _SHORTEST_SECRET = 4
 class Endpoint:
     def __init__(self, provider: Provider) -> None:
         self._url = _parse_url(provider.base_url or "")
-        self._key_header = provider.key_header
         self.key_env = next(filter(env, provider.key_envs), None) or next(iter(provider.key_envs), None)
+        is_bearer = self.key_env and self.key_env == provider.bearer_env
+        self._key_header = "Authorization" if is_bearer else provider.key_header
         self.key = _read_key(self.key_env, provider.needs_key) if self.key_env else None
         self.address = f"{self._url.scheme}://{self._url.netloc.rpartition('@')[2]}{self._url.path.rstrip('/')}"
+
+    @property
+    def is_secure(self) -> bool:
+        return self._url.scheme == "https"
 
     @property
     def is_on_this_machine(self) -> bool:
@@ -28,6 +34,27 @@ class Endpoint:
             return ip_address(host).is_loopback or ip_address(host).is_unspecified
         except ValueError:
             return host == "localhost" or host.endswith(".localhost")
+
+    def proxy(self) -> str | None:
+        """The proxy that the environment names for this server. httpx's own choice fails on IPv6 in NO_PROXY."""
+        if self.is_on_this_machine:
+            return None
+        from urllib.request import getproxies
+
+        proxies = getproxies()
+        proxy = proxies.get(self._url.scheme) or proxies.get("all")
+        if not proxy or any(map(self._is_covered_by, proxies.get("no", "").lower().replace(",", " ").split())):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"
+
+    def _is_covered_by(self, entry: str) -> bool:
+        """Whether an entry of NO_PROXY, which is `*`, a network, or a host or domain with any port, is this server."""
+        host, entry = self._url.hostname or "", entry.removeprefix(f"{self._url.scheme}://")
+        with suppress(ValueError):
+            return ip_address(host) in ip_network(entry.replace("[", "").replace("]", ""), strict=False)
+        name = f"[{host}]" if ":" in host else host
+        entry = entry.removesuffix(f":{self._url.port or (443 if self.is_secure else 80)}")
+        return entry == "*" or f".{name}".endswith(f".{entry.lstrip('*.')}")
 
     def url(self, path: str) -> str:
         """The URL of a protocol's path. The base URL may already end with it, or with its `/v1` or `/api`."""

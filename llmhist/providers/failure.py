@@ -20,7 +20,12 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile("insufficient_quota|spend_limit_reached|credit balance is too low")
-_BUSY = re.compile("overloaded|rate_limit|server_error|api_error")
+_SPEND_LIMIT = "API usage limits"
+# OpenRouter's 402 for too much being spent at once, which passes.
+_IN_FLIGHT = "openrouter_in_flight_budget"
+_NO_MEMORY = "requires more system memory"
+_BUSY = re.compile("overloaded|rate_limit|server_error|api_error|timeout_error")
+_ABOUT_FILES = re.compile(r"image|\bvision|multimodal|pdf|\bfile|\bdocument\b", re.IGNORECASE)
 
 
 class Failure(Exception):
@@ -28,7 +33,7 @@ class Failure(Exception):
 
     def __init__(self, text: str, status: int = 200, headers: Mapping[str, str] | None = None) -> None:
         self.text = text[:MAX_BODY]
-        self.status = status
+        self.status = _inner_status(self.text) if status == 200 else status
         self.headers = headers or {}
 
     @property
@@ -37,18 +42,23 @@ class Failure(Exception):
 
     @property
     def is_out_of_credit(self) -> bool:
-        return self.status == 402 or bool(_NO_CREDIT.search(self.text))
+        return (self.status == 402 and _IN_FLIGHT not in self.text) or bool(_NO_CREDIT.search(self.text))
+
+    @property
+    def is_about_files(self) -> bool:
+        """Whether it names images or PDFs as the cause. Servers do so under many a status, and with no code."""
+        return self.status in (200, 400, 404, 415, 422, 500) and bool(_ABOUT_FILES.search(_message(self.text)))
 
     @property
     def may_pass(self) -> bool:
         """Whether the same request could succeed later."""
-        if self.is_overflow or self.is_out_of_credit:
+        if self.is_overflow or self.is_out_of_credit or _SPEND_LIMIT in self.text or _NO_MEMORY in self.text:
             return False
         if advice := self.headers.get("x-should-retry"):
             return advice == "true"
         if self.status == 200:
             return bool(_BUSY.search(self.text))
-        return self.status in (408, 409, 429) or self.status >= 500
+        return self.status in (402, 408, 409, 429) or self.status >= 500
 
     @property
     def wait(self) -> float | None:
@@ -72,10 +82,18 @@ class Failure(Exception):
             return "Shorten the prompt, lower --context or --max-tokens, or choose a model with a larger window."
         if self.is_out_of_credit:
             return "The account is out of credit: add some, or choose another --model."
-        if self.status in (401, 403) or "API_KEY_INVALID" in self.text:
-            if not endpoint.key_env:
-                return "Name the variable that holds the key as this provider's key_env in config.toml."
-            return f"Check the key in {endpoint.key_env}." if endpoint.key else f"Set {endpoint.key_env} to the key."
+        if _SPEND_LIMIT in self.text:
+            return (
+                "The account's own spend limit is reached: raise it in the vendor's console, or choose another --model."
+            )
+        if _NO_MEMORY in self.text:
+            return "Choose a smaller model, or lower num_ctx under [providers.ollama] in config.toml."
+        if self.status == 401 and "signin_url" in self.text and not endpoint.address.endswith("ollama.com"):
+            return "A cloud model needs the Ollama server to be signed in: run `ollama signin` where it runs."
+        if self.status == 403:
+            return f"{_key_remedy(endpoint)} A 403 may also mean that moderation or a guardrail refused the prompt."
+        if self.status == 401 or "API_KEY_INVALID" in self.text:
+            return _key_remedy(endpoint)
         if 300 <= self.status < 400:
             return "A redirect is not followed, since the key would go with it: give the final address as the base URL."
         if self.status in (404, 405):
@@ -101,8 +119,20 @@ class NotJson(Failure):
         return "Check the base URL (an OpenAI-compatible one usually ends in /v1), and any proxy in between."
 
 
+class Misfit(Failure):
+    """The vendor could not hold the response to the schema."""
+
+    def cause(self, endpoint: Endpoint) -> str:
+        return f"{endpoint.address} could not make the response fit the schema"
+
+    def remedy(self, endpoint: Endpoint) -> str:
+        return "Send the prompt again, or simplify the schema."
+
+
 class Withheld(Failure):
     """The vendor's filter stopped the response."""
+
+    is_about_files = False
 
     def cause(self, endpoint: Endpoint) -> str:
         return f"{endpoint.address} withheld the response: {self._quote(endpoint)}"
@@ -142,6 +172,23 @@ def is_error(event: object) -> bool:
     return isinstance(event, dict) and bool(event.get("error") or event.get("detail"))
 
 
+def _key_remedy(endpoint: Endpoint) -> str:
+    if not endpoint.key_env:
+        return "Name the variable that holds the key as this provider's key_env in config.toml."
+    return f"Check the key in {endpoint.key_env}." if endpoint.key else f"Set {endpoint.key_env} to the key."
+
+
+def _inner_status(body: str) -> int:
+    """The status of an error inside a 200, which OpenRouter gives as its code."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(body):
+            case {"error": {"code": int(code)}} | {"choices": [{"error": {"code": int(code)}}, *_]} if (
+                400 <= code < 600
+            ):
+                return code
+    return 200
+
+
 def _message(body: str) -> str:
     if body.lstrip().startswith("<"):
         title = re.search(r"<title>([^<]*)<", body, re.IGNORECASE)
@@ -153,8 +200,12 @@ def _message(body: str) -> str:
 
 
 def _find_message(value: object) -> str:
-    if isinstance(value, list) and value:
-        return _find_message(value[0])
+    match value:
+        case [first, *_]:
+            return _find_message(first)
+        # OpenRouter's own message is generic, and the cause is the body that it got from the provider.
+        case {"message": str(generic), "metadata": {"raw": raw}} if raw:
+            return f"{generic}: {_message(raw) if isinstance(raw, str) else _find_message(raw)}"
     if isinstance(value, dict):
         for key in ("error", "message", "detail", "x_groq", "choices"):
             if value.get(key):

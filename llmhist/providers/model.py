@@ -1,14 +1,18 @@
-"""What every model shares: the request, the reply as it arrives, and when a reply counts as complete."""
+"""What every model shares: the reply as it arrives, and when a reply counts as complete."""
 
 import codecs
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 
-from llmhist.errors import ProviderError
+from llmhist.errors import InputError, ProviderError
 from llmhist.providers.reasoning import ReasoningFilter
+from llmhist.providers.request import MAX_FILE_BYTES, PDF, TYPE_NAMES, File, Request, megabytes
 from llmhist.text import jsontext
 
+# The finish reasons of all three protocols and their imitators. Any other leaves a response incomplete.
+_COMPLETE = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete"}
+_TRUNCATED = {"length", "model_length", "max_tokens", "model_context_window_exceeded"}
 # Kept free for a message's other fields, so that the part of an endless response that was received can be stored.
 _OTHER_FIELDS_BYTES = 1 << 16
 
@@ -17,33 +21,12 @@ class ContextTooLong(ProviderError):
     """The request doesn't fit the model's window. No text was received, so it can be sent again with less context."""
 
 
-@dataclass
-class Request:
-    prompt: str
-    context: list[tuple[str, str]] = field(default_factory=list)
-    system: str | None = None
-    temperature: float | None = None
-    max_tokens: int | None = None
-    timeout: float = 300
-    stream: bool = True
-
-    def turns(self) -> list[dict[str, str]]:
-        """The context and the prompt, as alternating turns."""
-        texts = [text for pair in self.context for text in pair] + [self.prompt]
-        return [{"role": "assistant" if index % 2 else "user", "content": text} for index, text in enumerate(texts)]
-
-    def instructions(self) -> str | None:
-        """The system prompt, unless it is blank, which some servers refuse."""
-        return self.system if self.system and not self.system.isspace() else None
-
-    def chat(self) -> list[dict[str, str]]:
-        """The turns, after one for the system prompt."""
-        system = self.instructions()
-        return [{"role": "system", "content": system}, *self.turns()] if system else self.turns()
+class FilesRefused(ProviderError):
+    """The server refused the request's images or PDFs."""
 
 
 class Reply:
-    """A response as it arrives. The caller reads `text`, `truncated` and `usage`; the methods are for models."""
+    """A response as it arrives. The caller reads its attributes; the methods are for models."""
 
     def __init__(
         self,
@@ -61,9 +44,21 @@ class Reply:
         """All that has been received, including the piece that `on_text` is being called with."""
         return "".join(self._pieces)
 
+    @property
+    def truncated(self) -> bool:
+        return (self.ending or "").lower() in _TRUNCATED
+
+    @property
+    def status(self) -> str | None:
+        """`truncated` or `interrupted`, as it is stored; None if the response is complete."""
+        if self.finished and self.truncated:
+            return "truncated"
+        return None if self.finished and (self.ending or "stop").lower() in _COMPLETE else "interrupted"
+
     def begin(self, prompt: str) -> None:
         """Forget any earlier attempt."""
-        self.truncated = False
+        self.ending: str | None = None
+        """The service's finish reason."""
         self.finished = False
         self.usage: dict[str, int] | None = None
         self._pieces: list[str] = []
@@ -73,7 +68,13 @@ class Reply:
         self._utf16 = codecs.getincrementaldecoder("utf-16-le")("replace")
 
     def add(self, text: str) -> None:
-        self._keep(self._reasoning.feed(self._utf16.decode(text.encode("utf-16-le", "surrogatepass"))))
+        text = self._utf16.decode(text.encode("utf-16-le", "surrogatepass"))
+        # Text that the filter holds back counts too, since it is in memory and may yet be the response.
+        self._room -= len(jsontext.encode(text)) - len('""')
+        if self._room < 0:
+            self.finished = False
+            raise ProviderError(f"the response runs {jsontext.TOO_LARGE}; bound it with --max-tokens")
+        self._keep(self._reasoning.feed(text))
 
     def count(self, input_tokens: object, output_tokens: object) -> None:
         """Record those of the counts that are numbers; a later count replaces an earlier one."""
@@ -81,24 +82,24 @@ class Reply:
             if type(tokens) is int and 0 <= tokens < 1 << 53:
                 self.usage = {**(self.usage or {}), name: tokens}
 
-    def finish(self, *, truncated: bool = False) -> None:
+    def finish(self, reason: object = None) -> None:
         """The finish marker has arrived."""
         self.finished = True
-        self.truncated |= truncated
+        self.end_with(reason)
+
+    def end_with(self, reason: object) -> None:
+        """Record a finish reason, if this is one; a later one replaces an earlier one."""
+        if reason:
+            self.ending = str(reason)
 
     def flush(self) -> None:
         last = self._reasoning.feed(self._utf16.decode(b"", final=True))
-        self._keep(last + self._reasoning.flush(is_whole=self.finished and not self.truncated))
+        self._keep(last + self._reasoning.flush(is_whole=self.status is None))
 
     def _keep(self, text: str) -> None:
-        if not text:
-            return
-        self._room -= len(jsontext.encode(text)) - len('""')
-        if self._room < 0:
-            self.finished = False
-            raise ProviderError(f"the response runs {jsontext.TOO_LARGE}; bound it with --max-tokens")
-        self._pieces.append(text)
-        self._on_text(text)
+        if text:
+            self._pieces.append(text)
+            self._on_text(text)
 
 
 class Model(ABC):
@@ -106,6 +107,26 @@ class Model(ABC):
     """`PROVIDER:NAME`, as it is stored."""
     address: str
     """Where the model is; safe to print."""
+    file_types: tuple[str, ...] = ()
+    max_image_bytes = MAX_FILE_BYTES
+
+    def refusal(self, type: str, size: int) -> str | None:
+        """Why a file of this type and size can't be sent to the model, if it can't."""
+        if type not in self.file_types:
+            taken = ", ".join(["text", *(TYPE_NAMES[each] for each in self.file_types)])
+            return f"it is a {TYPE_NAMES.get(type, type)} file, and {self.name} takes only {taken}"
+        if type != PDF and size > self.max_image_bytes:
+            return f"it is {megabytes(size)}, and {self.name} takes images of up to {megabytes(self.max_image_bytes)}"
+        return None
+
+    def check_files(self, files: Iterable[File]) -> None:
+        for file in files:
+            if cause := self.refusal(file.type, len(file.data)):
+                raise InputError(f"can't attach {file.name}: {cause}")
+
+    def staying_loaded(self) -> AbstractContextManager[None]:
+        """Keep whatever is slow to load from one request to the next, until the block ends."""
+        return nullcontext()
 
     def ask(self, request: Request, reply: Reply) -> None:
         """Fill `reply` with a finished response, or raise ProviderError and leave in it the part received."""
@@ -114,12 +135,16 @@ class Model(ABC):
             self._generate(request, reply)
         except ProviderError as error:
             reply.flush()
-            if isinstance(error, ContextTooLong) and reply.text:
+            if isinstance(error, ContextTooLong | FilesRefused) and reply.text:
                 raise ProviderError(str(error)) from None
             raise
         reply.flush()
         if not reply.finished:
             raise ProviderError(f"the reply from {self.address} ended before it was finished; see the server's log")
+        if reply.status == "interrupted":
+            raise ProviderError(
+                f"{self.name} stopped with the finish reason `{reply.ending}`, so the response may be incomplete"
+            )
         if not reply.text and reply.truncated:
             raise ProviderError(f"{self.name} reached its length limit before it gave any text; raise --max-tokens")
         if not reply.text:

@@ -1,7 +1,8 @@
 """Ollama's native API. Its OpenAI-compatible one drops old context, and errors in mid-stream, without a word."""
 
 from llmhist.providers.catalog import Provider
-from llmhist.providers.model import Reply, Request
+from llmhist.providers.model import Reply
+from llmhist.providers.request import Request, Turn
 
 PATH = "/api/chat"
 
@@ -14,7 +15,9 @@ def body(model: str, request: Request, provider: Provider) -> dict[str, object]:
     options = {"temperature": request.temperature, "num_predict": request.max_tokens, "num_ctx": provider.num_ctx}
     return {
         "model": model,
-        "messages": request.chat(),
+        # `format` only restricts the tokens, and Ollama's cloud ignores it, so the model is also told the schema.
+        "messages": [_message(turn) for turn in request.chat(schema_in_words=True)],
+        "format": None if request.schema is None else request.schema or "json",
         "stream": request.stream,
         "truncate": False,
         "options": {name: value for name, value in options.items() if value is not None},
@@ -28,5 +31,10 @@ def read(event: object, reply: Reply) -> bool:
     match event:
         case {"done": True, **last}:
             reply.count(last.get("prompt_eval_count"), last.get("eval_count"))
-            reply.finish(truncated=last.get("done_reason") == "length")
+            reply.finish(last.get("done_reason"))
     return reply.finished
+
+
+def _message(turn: Turn) -> dict[str, object]:
+    images = {"images": [file.base64() for file in turn.files]} if turn.files else {}
+    return {"role": turn.role, "content": turn.text, **images}

@@ -2,7 +2,8 @@
 
 from llmhist.providers.catalog import Provider
 from llmhist.providers.failure import Withheld
-from llmhist.providers.model import Reply, Request
+from llmhist.providers.model import Reply
+from llmhist.providers.request import PDF, File, Request, Turn
 
 PATH = "/chat/completions"
 DONE = "[DONE]"
@@ -13,9 +14,12 @@ def headers(request: Request) -> dict[str, str]:
 
 
 def body(model: str, request: Request, provider: Provider) -> dict[str, object]:
+    response_format = _response_format(request, provider)
+    turns = request.chat(schema_in_words=response_format is None)
     return {
         "model": model,
-        "messages": request.chat(),
+        "messages": [{"role": turn.role, "content": _content(turn, provider)} for turn in turns],
+        "response_format": response_format,
         "stream": request.stream,
         "stream_options": {"include_usage": True} if request.stream and provider.stream_usage else None,
         "temperature": request.temperature,
@@ -43,6 +47,28 @@ def read(event: object, reply: Reply) -> bool:
     return False
 
 
+def _content(turn: Turn, provider: Provider) -> object:
+    if not turn.files:
+        return turn.text
+    return [*(_part(file, provider) for file in turn.files), {"type": "text", "text": turn.text}]
+
+
+def _part(file: File, provider: Provider) -> dict[str, object]:
+    url = f"data:{file.type};base64,{file.base64()}"
+    if file.type == PDF and not provider.pdf_as_image:
+        return {"type": "file", "file": {"filename": file.name, "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def _response_format(request: Request, provider: Provider) -> dict[str, object] | None:
+    if not (schema := request.schema) or (provider.object_schemas_only and schema.get("type") != "object"):
+        return None
+    from llmhist.providers.schemas import is_strict
+
+    strict = schema.get("type") == "object" and is_strict(schema)
+    return {"type": "json_schema", "json_schema": {"name": "response", "schema": schema, "strict": strict}}
+
+
 def _read_text(message: dict[str, object], reply: Reply) -> None:
     # A refusal is the model's own answer, in a field of its own. Some servers send a list of typed parts.
     content = message.get("content") or message.get("refusal")
@@ -54,6 +80,7 @@ def _read_text(message: dict[str, object], reply: Reply) -> None:
 
 def _read_finish(reason: object, reply: Reply) -> None:
     if isinstance(reason, str) and reason.startswith("content_filter"):
+        reply.end_with(reason)
         raise Withheld("its content filter stopped it")
     if reason:
-        reply.finish(truncated=reason in ("length", "model_length"))
+        reply.finish(reason)

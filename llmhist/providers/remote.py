@@ -11,10 +11,12 @@ from llmhist.providers import anthropic, framing, ollama, openai
 from llmhist.providers.catalog import Provider
 from llmhist.providers.endpoint import Endpoint
 from llmhist.providers.failure import Disconnected, Failure, NotJson, is_error
-from llmhist.providers.model import ContextTooLong, Model, Reply, Request
+from llmhist.providers.model import ContextTooLong, FilesRefused, Model, Reply
+from llmhist.providers.request import Request, megabytes
 
 _ATTEMPTS = 3
 _LONGEST_WAIT = 60
+_LONGEST_ENDING = 80
 
 
 class ChatProtocol(Protocol):
@@ -42,8 +44,19 @@ class RemoteModel(Model):
         self._endpoint = Endpoint(provider)
         self.name = f"{provider_name}:{model}"
         self.address = self._endpoint.address
+        self.file_types = provider.file_types
+        self.max_image_bytes = provider.max_image_bytes
 
     def _generate(self, request: Request, reply: Reply) -> None:
+        try:
+            self._attempt_until_final(request, reply)
+        finally:
+            # The finish reason is the server's text, and will be printed and stored.
+            reply.ending = (
+                reply.ending and self._endpoint.scrub(reply.ending)[:_LONGEST_ENDING].encode(errors="replace").decode()
+            )
+
+    def _attempt_until_final(self, request: Request, reply: Reply) -> None:
         for attempt in range(1, _ATTEMPTS + 1):
             try:
                 return self._attempt(request, reply)
@@ -52,8 +65,9 @@ class RemoteModel(Model):
                 if reply.finished and isinstance(failure, Disconnected | NotJson):
                     return None
                 wait = failure.wait if failure.wait is not None else 2 ** (attempt - 1) * random.uniform(0.5, 0.75)
-                if reply.text or not failure.may_pass or attempt == _ATTEMPTS or wait > _LONGEST_WAIT:
-                    raise self._error(failure) from None
+                lasting = not failure.may_pass or _refuses_files(failure, request)
+                if reply.text or lasting or attempt == _ATTEMPTS or wait > _LONGEST_WAIT:
+                    raise self._error(failure, request) from None
                 note = f"{failure.cause(self._endpoint)} (trying again in {wait:.1f} s)"
             reply.note(note)
             sleep(wait)
@@ -71,12 +85,22 @@ class RemoteModel(Model):
                 if protocol.read(_decode(text), reply):
                     return
 
-    def _error(self, failure: Failure) -> ProviderError:
+    def _error(self, failure: Failure, request: Request) -> ProviderError:
         remedy = failure.remedy(self._endpoint)
-        if self._provider.protocol == "ollama" and failure.status == 404 and "model" in failure.text:
+        kind: type[ProviderError] = ContextTooLong if failure.is_overflow else ProviderError
+        if failure.status == 413 and (size := request.file_bytes()):
+            remedy = (
+                f"The request is too many bytes: its attachments are {megabytes(size)}. Attach fewer or smaller ones."
+            )
+        elif self._provider.protocol == "ollama" and failure.status == 404 and "model" in failure.text:
             remedy = f"Check the name, or fetch the model with `ollama pull {self._model}`."
-        kind = ContextTooLong if failure.is_overflow else ProviderError
+        elif _refuses_files(failure, request):
+            kind, remedy = FilesRefused, "Check the attachments, or choose a --model that takes such files."
         return kind(f"{failure.cause(self._endpoint)}\n{remedy}")
+
+
+def _refuses_files(failure: Failure, request: Request) -> bool:
+    return request.file_bytes() > 0 and failure.is_about_files and not failure.is_overflow
 
 
 def _decode(text: str) -> object:

@@ -1,6 +1,7 @@
 """One HTTP exchange. This is the only file that knows httpx, whose errors are translated here."""
 
 import json
+import ssl
 from collections.abc import Generator, Mapping
 
 import httpx
@@ -34,11 +35,14 @@ def post(
 
 
 def _client(endpoint: Endpoint, timeout: float) -> httpx.Client:
+    proxy = endpoint.proxy()
+    # Loading the certificates takes longer than a request to this machine, and plain HTTP needs none.
+    verify = True if endpoint.is_secure or proxy else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         return httpx.Client(
             timeout=httpx.Timeout(min(timeout, _LONGEST_SECONDS), connect=min(timeout, _CONNECT_SECONDS)),
-            # Given a transport, httpx ignores the proxy variables, which it would obey even for this machine.
-            transport=httpx.HTTPTransport() if endpoint.is_on_this_machine else None,
+            # Given a transport, httpx leaves the proxy variables to us.
+            transport=httpx.HTTPTransport(verify=verify, proxy=proxy),
         )
     except OSError as error:
         raise ProviderError(f"the certificates can't be loaded: {error.strerror}; check SSL_CERT_FILE") from None

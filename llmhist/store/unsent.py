@@ -2,18 +2,49 @@
 
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Any
 
 import msgspec
 
+from llmhist.errors import ReadError
+from llmhist.fields import Record
+from llmhist.message import Attachment
 from llmhist.store import durable, state
 
 
 class Unsent(msgspec.Struct, omit_defaults=True):
+    """A prompt that got no response, with the options of `send` that belong to it."""
+
     prompt: str
     new: bool = False
     system: str | None = None
     context: int | None = None
+    attachments: list[Attachment] = []
+    with_: list[str] = msgspec.field(default_factory=list, name="with")
+    with_calls: bool = False
+    schema: dict[str, Any] | None = None
+
+    def to_dict(self) -> Record:
+        """The stored fields, as `send --unsent --json` prints them."""
+        return msgspec.to_builtins(self)  # type: ignore[no-any-return]
+
+    def identity(self) -> object:
+        return self.prompt, [each["sha256"] for each in self.attachments], self.with_
+
+    def masked(self, mask: Callable[[Record], Record]) -> "Unsent":
+        """A copy with all its free text passed through a function that masks a record, such as `Masker.record`."""
+        texts = mask(
+            {"prompt": self.prompt, "system": self.system, "attachments": self.attachments, "with": self.with_}
+        )
+        return msgspec.structs.replace(
+            self,
+            prompt=texts["prompt"],
+            system=texts["system"],
+            attachments=texts["attachments"],
+            with_=texts["with"],
+            schema=mask({"prompt": self.schema})["prompt"],
+        )
 
 
 class UnsentFile:
@@ -28,6 +59,18 @@ class UnsentFile:
     def retrying(self) -> AbstractContextManager[None]:
         """Retries take turns, or each would send the same prompt. The prompt stays here until it is stored."""
         return durable.locked(f"{self._path}-retry") if self.read() else nullcontext()
+
+    def clear(self) -> int:
+        """Drop them all, even from a damaged file, and say how many there were."""
+        if not os.path.exists(self._path) and not self.has_leftover():
+            return 0
+        count = 0
+        with durable.locked(self._path), durable.naming_failures(self._path):
+            with suppress(ReadError):
+                count = len(self.read())
+            durable.remove(f"{self._path}.tmp")
+            durable.remove(self._path)
+        return count
 
     def has_leftover(self) -> bool:
         return os.path.exists(f"{self._path}.tmp")

@@ -2,18 +2,19 @@ import pytest
 
 from llmhist.config import Config
 from llmhist.errors import ProviderError
-from llmhist.providers import Reply, Request, choose
+from llmhist.providers import Earlier, Reply, Request, choose
 from tests.servers import Server
 
 
 class Exchange:
     """What one request came to."""
 
-    def __init__(self, model, base_url=None, prompt="Hi", **options):
+    def __init__(self, model, base_url=None, prompt="Hi", context=(), **options):
         self.pieces, self.notes, self.progress, self.error = [], [], [], None
         self.reply = Reply(self.pieces.append, self.notes.append, lambda *step: self.progress.append(step))
         try:
-            choose(Config(), model=model, base_url=base_url).ask(Request(prompt, **options), self.reply)
+            request = Request(prompt, [Earlier(*each) for each in context], **options)
+            choose(Config(), model=model, base_url=base_url).ask(request, self.reply)
         except ProviderError as error:
             self.error = error
         self.text = self.reply.text

@@ -51,7 +51,6 @@ def test_a_schema_file_is_read_as_editors_save_it(tmp_path, encoding):
         ('{"type": "text"}', r"not a valid JSON Schema: at \$.type"),
         ('{"pattern": "("}', "not a valid JSON Schema"),
         ('{"name": "Rex"}', "no JSON Schema keyword"),
-        ('{"items": {"$ref": "http://127.0.0.1:9/s.json"}}', "nothing is fetched"),
         ('{"$ref": "#/$defs/gone"}', "not a schema inside it"),
         pytest.param(" " * (1 << 20) + "{}", "larger than 1 MiB", id="large"),
     ],
@@ -61,6 +60,12 @@ def test_what_is_no_schema_is_refused_with_the_cause(tmp_path, text, cause):
         (tmp_path / "s.json").write_text(text)
     with pytest.raises(InputError, match=cause):
         Schema.load(tmp_path / "s.json")
+
+
+def test_a_reference_to_another_file_is_not_followed(tmp_path):
+    (other := tmp_path / "other.json").write_text('{"type": "string"}')
+    with pytest.raises(InputError, match="nothing is fetched"):
+        Schema.load({"items": {"$ref": other.as_uri()}})
 
 
 def test_the_empty_schema_accepts_any_json_and_an_endless_one_accepts_none():

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from llmhist import History, InputError
-from llmhist.cli import asking, options, output, status
+from llmhist import InputError
+from llmhist.cli import asking, options, output, sending, status
 from llmhist.cli.printers import choice
 
 EXAMPLES = {
@@ -29,8 +29,7 @@ def command(
     if prompt == response == "-":
         raise InputError("only one of the prompt and the response can come from stdin")
     printer = choice.for_scripts(json, refs, template)
-    current = History(on_error=status.mention).session(session)
-    current.history_size = history_size
+    current = sending.open_session(session, history_size)
     prompt, response = (asking.read_stdin() if text == "-" else text for text in (prompt, response))
     message = current.append(prompt, response, model=model)
     if printer:

@@ -4,22 +4,31 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from llmhist import History
-from llmhist.cli import asking, options, output, status
+from llmhist import InputError, Session
+from llmhist.cli import asking, options, output, sending, status
 from llmhist.cli.printers import choice
+from llmhist.cli.printers.plain import write_columns, write_json
 from llmhist.cli.printers.reply import showing_reply
+from llmhist.cli.sending import CONTENT, CONVERSATION, ModelOptions
+from llmhist.text.plural import plural
+from llmhist.text.snippets import preview
 
-_MODEL, _CONVERSATION = "Model", "Conversation"
+_PREVIEW_WIDTH = 80
 _PATIENCE_SECONDS = 2
 EXAMPLES = {
     'llmhist send "Why is the sky blue?"': "Ask the configured model, or the embedded one.",
     'llmhist send -s work -m ollama:llama3 "And at sunset?"': "Choose the session and the model.",
     'git diff | llmhist send --new "Review this change"': "Pipe text in, on a new topic.",
+    'llmhist send -a plot.png "What stands out?"': "Attach an image, a PDF or a text file.",
+    'llmhist send --with work:3 -t "Why did this fail?"': "Ask about any past message, with its tool calls.",
+    'llmhist send --schema city.json "Describe Oslo"': "Ask for JSON, and check it.",
     "llmhist send --retry": "Send the prompt that got no response again.",
 }
 STATUSES = {
     0: "the message is on disk",
-    2: "an error; any part received is stored as interrupted, else the prompt is kept for --retry",
+    1: "--unsent found no prompt",
+    2: "an error; any part received is stored as interrupted, else the prompt is kept for --retry. "
+    "Also a stored response that doesn't fit --schema",
     130: "Ctrl-C, with the same care",
     143: "SIGTERM, with the same care",
 }
@@ -32,79 +41,38 @@ def command(
             metavar="[PROMPT]", help="The prompt, after -- if it starts with a hyphen. Piped input goes before it."
         ),
     ] = None,
+    *,
     session: options.Session = None,
-    model: Annotated[
+    model: ModelOptions,
+    attach: sending.Attach = None,
+    with_: sending.With = None,
+    with_calls: sending.WithCalls = False,
+    schema: Annotated[
         str | None,
         Option(
-            "-m",
-            "--model",
-            metavar="PROVIDER:NAME",
-            help="The model, such as ollama:llama3. Default: $LLMHIST_MODEL, config.toml, else the embedded one.",
-            rich_help_panel=_MODEL,
+            "--schema",
+            metavar="FILE",
+            help="Ask for JSON that fits this JSON Schema, and check it.",
+            rich_help_panel=CONTENT,
         ),
     ] = None,
-    base_url: Annotated[
-        str | None,
-        Option(
-            "--base-url",
-            metavar="URL",
-            help="Move the provider; with a bare model name, an OpenAI-compatible server.",
-            rich_help_panel=_MODEL,
-        ),
-    ] = None,
-    temperature: Annotated[
-        float | None,
-        Option("--temperature", min=0, metavar="T", help="The sampling temperature.", rich_help_panel=_MODEL),
-    ] = None,
-    max_tokens: Annotated[
-        int | None,
-        Option("--max-tokens", min=1, metavar="N", help="Bound the response's length.", rich_help_panel=_MODEL),
-    ] = None,
-    timeout: Annotated[
-        float | None,
-        Option(
-            "--timeout",
-            min=0.001,
-            metavar="SECONDS",
-            help="Give up after so long a silence. Default: 300.",
-            rich_help_panel=_MODEL,
-        ),
-    ] = None,
-    no_stream: Annotated[
-        bool, Option("--no-stream", help="Ask for the response in one piece.", rich_help_panel=_MODEL)
-    ] = False,
-    system: Annotated[
-        str | None,
-        Option(
-            "--system",
-            metavar="TEXT",
-            help="A system prompt, remembered for the session; '' removes it.",
-            rich_help_panel=_CONVERSATION,
-        ),
-    ] = None,
-    context: Annotated[
-        int | None,
-        Option(
-            "--context",
-            min=0,
-            metavar="N",
-            help="How many earlier messages the model sees. Default: 20.",
-            rich_help_panel=_CONVERSATION,
-        ),
-    ] = None,
-    new: Annotated[
-        bool,
-        Option(
-            "--new",
-            help="Start a new topic: nothing before it is sent as context again.",
-            rich_help_panel=_CONVERSATION,
-        ),
+    new: sending.New = False,
+    no_store: Annotated[
+        bool, Option("--no-store", help="Use the context, but write nothing.", rich_help_panel=CONVERSATION)
     ] = False,
     retry: Annotated[
-        bool, Option("--retry", help="Send the last prompt that got no response.", rich_help_panel=_CONVERSATION)
+        bool, Option("--retry", help="Send the last prompt that got no response.", rich_help_panel=CONVERSATION)
+    ] = False,
+    unsent: Annotated[
+        bool,
+        Option("--unsent", help="List the prompts kept for --retry, and send nothing.", rich_help_panel=CONVERSATION),
+    ] = False,
+    discard: Annotated[
+        bool,
+        Option("--discard", help="Drop the prompts kept for --retry, and send nothing.", rich_help_panel=CONVERSATION),
     ] = False,
     no_stdin: Annotated[
-        bool, Option("--no-stdin", help="Leave stdin unread, as in a `while read` loop.", rich_help_panel=_CONVERSATION)
+        bool, Option("--no-stdin", help="Leave stdin unread, as in a `while read` loop.", rich_help_panel=CONVERSATION)
     ] = False,
     history_size: options.HistorySize = None,
     json: options.Json = False,
@@ -117,28 +85,50 @@ def command(
     The model sees the session's recent messages as context.
     """
     printer = choice.for_scripts(json, refs, template)
-    current = History(on_error=status.mention).session(session)
-    current.history_size = history_size
-    if not (no_stdin or retry) and (prompt == "-" or not sys.stdin.isatty()):
+    if unsent or discard:
+        others = prompt is not None or attach or with_ or schema or retry or no_store or refs or template is not None
+        if others or (unsent and discard):
+            raise InputError(f"{'--unsent' if unsent else '--discard'} sends nothing; give it alone, or with -s")
+        current = sending.open_session(session, None, creates=False)
+        return _list_unsent(current, json) if unsent else _discard(current)
+    if no_store and refs:
+        raise InputError("--no-store leaves no ref for --refs to print")
+    current = sending.open_session(session, history_size, creates=not no_store)
+    files = [sys.stdin.buffer if path == "-" else path for path in attach or ()]
+    if not (no_stdin or retry or sys.stdin.buffer in files) and (prompt == "-" or not sys.stdin.isatty()):
         prompt = _after_piped_input(None if prompt == "-" else prompt)
     with showing_reply(printer, color) as display:
-        current.send(
+        message = current.send(
             prompt,
             retry=retry,
-            model=model,
-            base_url=base_url,
-            system=system,
-            context=context,
             new=new,
-            temperature=temperature,
-            max_tokens=max_tokens,
-            timeout=timeout,
-            stream=not no_stream,
-            on_text=display.write,
-            on_note=display.note,
-            on_progress=display.progress,
-            on_stored=display.stored,
+            attach=files,
+            with_=with_ or (),
+            with_calls=with_calls,
+            schema=schema,
+            store=not no_store,
+            **model.keywords(),
+            **display.callbacks(),
         )
+        display.received(message)
+    return status.OK
+
+
+def _list_unsent(session: Session, json: bool) -> int:
+    kept = session.unsent()
+    for each in kept:
+        if json:
+            write_json(each.to_dict() | {"session": session.name})
+        else:
+            extras = [*(attachment["name"] for attachment in each.attachments), *each.with_]
+            write_columns(preview(each.prompt, _PREVIEW_WIDTH), ", ".join(extras))
+    if not kept:
+        output.note(f"no prompt of {session.name} is waiting for a response")
+    return status.OK if kept else status.NOTHING
+
+
+def _discard(session: Session) -> int:
+    output.note(f"dropped {plural(session.discard(), 'unsent prompt')} of {session.name}")
     return status.OK
 
 

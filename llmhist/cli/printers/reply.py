@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from llmhist import Message, WriteError
 from llmhist.cli import output
@@ -28,7 +28,12 @@ class Display:
         self._preparation = _Preparation()
         self._pieces: list[str] = []
         self._message: Message | None = None
+        self._unstored: Message | None = None
         self._failure: WriteError | None = None
+
+    def callbacks(self) -> dict[str, Any]:
+        """The arguments that connect `Session.send` to this display."""
+        return {"on_text": self.write, "on_note": self.note, "on_progress": self.progress, "on_stored": self.stored}
 
     def write(self, text: str) -> None:
         self._pieces.append(text)
@@ -47,12 +52,17 @@ class Display:
     def stored(self, message: Message) -> None:
         self._message = message
 
+    def received(self, message: Message) -> None:
+        """Take what `send` returned, which is all there is to print if it was not stored."""
+        if not self._message:
+            self._unstored = Message(message.session, message.to_dict() | {"id": None})
+
     def finish(self, color: ColorChoice) -> None:
         self._preparation.close()
         text, message = "".join(self._pieces), self._message
-        if self._printer and message:
+        if self._printer and (printed := message or self._unstored):
             with suppress(output.ClosedPipe):
-                self._printer.row(message)
+                self._printer.row(printed)
         elif self._printer and text:
             # It could not be stored, so this is its only copy.
             with suppress(output.ClosedPipe):
@@ -63,6 +73,10 @@ class Display:
             output.note(_STATUS_NOTES[message.status].format(ref=message.ref))
         elif message and self._stream:
             _print_ref(message, color)
+        elif self._unstored and self._unstored.status:
+            output.note("the response reached the length limit; see --max-tokens")
+        if self._failure and self._unstored:
+            raise self._failure
         if self._failure and message:
             raise WriteError(f"{self._failure}; the message is stored as {message.ref}")
 

@@ -1,4 +1,4 @@
-"""A prompt's way to a model and to the disk. Whatever stops it, either the response or the prompt is kept."""
+"""Send a prompt and store the response. Whatever stops it, either the response or the prompt is kept."""
 
 import shlex
 import signal
@@ -6,149 +6,142 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
 
-from llmhist import providers
-from llmhist.config import Config
-from llmhist.errors import InputError, LlmhistError, OnError
+from llmhist.errors import LlmhistError, WriteError
 from llmhist.fields import Record
 from llmhist.message import Message
-from llmhist.providers import ContextTooLong, Model, Reply, Request
-from llmhist.reading.locate import DEFAULT, SessionFile
-from llmhist.reading.messages import read_messages
+from llmhist.operations.send.context import read_context, without_files
+from llmhist.operations.send.draft import Draft
+from llmhist.operations.send.target import Target, message_fields
+from llmhist.providers import ContextTooLong, FilesRefused, Model, Reply, Request
+from llmhist.reading.locate import DEFAULT
 from llmhist.reading.opening import header_text
 from llmhist.store import records
-from llmhist.store.unsent import Unsent, UnsentFile
+from llmhist.store.unsent import Unsent
 from llmhist.store.writer import writing
 from llmhist.text.plural import plural
-from llmhist.text.times import format_timestamp
+
+KEPT = "the prompt is kept"
+"""The start of the note that an exception gets when `--retry` can send its prompt again."""
 
 
-def draft_of(
-    prompt: str | None, unsent: UnsentFile, *, retry: bool, new: bool, system: str | None, context: int | None
-) -> Unsent:
-    """What to send: the prompt, or the newest one that got no response."""
-    if retry and prompt is not None:
-        raise InputError("--retry sends the kept prompt, so it takes no other")
-    if retry and not (kept := unsent.read()):
-        raise InputError("there is nothing to retry: no prompt of this session is waiting for a response")
-    draft = kept[-1] if retry else Unsent(prompt or "")
-    system, context = draft.system if system is None else system, draft.context if context is None else context
-    draft = Unsent(draft.prompt, new or draft.new, system, context)
-    if context is not None and (type(context) is not int or context < 0):
-        raise InputError("context is a whole number from 0")
-    if not draft.prompt.strip():
-        raise InputError("the prompt is empty; give it as an argument, or pipe it in")
-    records.to_line({"prompt": draft.prompt, "system": draft.system})
-    return draft
-
-
-def store(
-    file: SessionFile, prompt: str, response: str, optional: Record, on_error: OnError, system: str | None = None
-) -> Message:
-    """Add a message. A `system` that isn't None becomes the session's, and an empty one removes it."""
-    if not isinstance(prompt, str) or not isinstance(response, str):
-        raise InputError("the prompt and the response are text")
-    fields = {"timestamp": format_timestamp(datetime.now(UTC)), "prompt": prompt, "response": response}
-    with writing(file.path, on_error) as writer:
-        if system:
-            writer.header["system"] = system
-        elif system is not None:
-            writer.header.pop("system", None)
-        record = writer.number(fields | {name: value for name, value in optional.items() if value is not None})
-        writer.append([record])
-    return Message(file.name, record)
-
-
-@dataclass
 class Sending:
-    file: SessionFile
-    unsent: UnsentFile
-    draft: Unsent
-    reply: Reply
-    on_error: OnError
-    on_stored: Callable[[Message], None]
-    stored: bool = False
+    """One exchange. With `store=False` it writes nothing, not even a lock file."""
 
-    def run(
-        self, config: Config, model: str | None, base_url: str | None, overrides: Record, *, stream: bool
-    ) -> Message:
+    def __init__(
+        self, target: Target, draft: Draft, reply: Reply, on_stored: Callable[[Message], None], *, store: bool
+    ) -> None:
+        self._target = target
+        self._draft = draft
+        self._reply = reply
+        self._on_stored = on_stored
+        self._stores = store
+        self._stored = False
+
+    def run(self, choose: Callable[[], Model], overrides: Record, *, stream: bool) -> Message:
         try:
-            settings = config.settings_with(overrides | {"context": self.draft.context})
-            chosen = providers.choose(config, model=model, base_url=base_url)
-            # A message that can't be stored should cost no request.
-            records.to_line({"model": chosen.name})
-            with writing(self.file.path, self.on_error) as writer:
-                topic_start = writer.header.get("context_from")
-            context = [] if self.draft.new else self._context(settings.context, topic_start)
-            system = header_text(self.file, "system") if self.draft.system is None else self.draft.system
-            request = Request(
-                self.draft.prompt, context, system, settings.temperature, settings.max_tokens, settings.timeout, stream
-            )
-            return self._ask_and_store(chosen, request)
+            settings = self._target.config.settings_with(overrides | {"context": self._draft.unsent.context})
+            model = choose()
+            self._check(model)
+            request = self._request(model, settings.context)
+            request.temperature, request.max_tokens = settings.temperature, settings.max_tokens
+            request.timeout, request.stream = settings.timeout, stream
+            return self._ask_and_store(model, request)
         except BaseException as failure:
-            if not self.stored:
+            if self._stores and not self._stored:
                 self._keep_prompt(failure)
             raise
+
+    def _check(self, model: Model) -> None:
+        """A file that the model can't take, or a message that can't be stored, should cost no request."""
+        model.check_files(self._draft.files)
+        records.to_line({"model": model.name})
+        if self._stores:
+            with writing(self._target.file.path, self._target.on_error):
+                pass
+
+    def _request(self, model: Model, context_size: int) -> Request:
+        draft, unsent = self._draft, self._draft.unsent
+        used = sum(len(file.data) for file in draft.files)
+        context = [] if unsent.new else read_context(self._target, context_size, model, used, self._reply.note)
+        system = header_text(self._target.file, "system") if unsent.system is None else unsent.system
+        return Request(draft.quoted + unsent.prompt, context, system, files=draft.files, schema=unsent.schema)
 
     def _ask_and_store(self, model: Model, request: Request) -> Message:
         started = time.monotonic()
         try:
             self._ask(model, request)
         except BaseException:
-            if self.reply.text:
-                self._store(model, started)
+            if self._reply.text and self._stores:
+                self._store(self._fields(model, started))
             raise
-        return self._store(model, started)
+        fields = self._fields(model, started)
+        return self._store(fields) if self._stores else Message(self._target.file.name, {"id": 0, **fields})
 
     def _ask(self, model: Model, request: Request) -> None:
+        """Where the context is what the model refuses, ask again with less of it."""
         while True:
             try:
-                return model.ask(request, self.reply)
+                return model.ask(request, self._reply)
+            except FilesRefused:
+                if not any(each.files for each in request.context):
+                    raise
+                request.context = without_files(request.context)
+                self._reply.note(f"{model.name} refused an attachment; sending the context without its own")
             except ContextTooLong:
                 if not request.context:
                     raise
-            before = plural(len(request.context), "earlier message")
-            request.context = request.context[(len(request.context) + 1) // 2 :]
-            self.reply.note(f"the context is too long for the model; sending {len(request.context)} of {before}")
+                before = plural(len(request.context), "earlier message")
+                request.context = request.context[(len(request.context) + 1) // 2 :]
+                self._reply.note(f"the context is too long for the model; sending {len(request.context)} of {before}")
 
-    def _store(self, model: Model, started: float) -> Message:
+    def _fields(self, model: Model, started: float) -> Record:
+        reply, unsent = self._reply, self._draft.unsent
+        optional = {
+            "model": model.name,
+            "usage": reply.usage,
+            "duration_ms": round((time.monotonic() - started) * 1000),
+            "status": reply.status,
+            "ending": reply.status and reply.ending,
+            "new_topic": unsent.new or None,
+            "attachments": unsent.attachments or None,
+            "with": unsent.with_ or None,
+            "with_calls": unsent.with_calls or None,
+        }
+        return message_fields(unsent.prompt, reply.text, optional)
+
+    def _store(self, fields: Record) -> Message:
         with _signals_deferred():
-            optional = {
-                "model": model.name,
-                "usage": self.reply.usage,
-                "duration_ms": round((time.monotonic() - started) * 1000),
-                "status": "interrupted" if not self.reply.finished else "truncated" if self.reply.truncated else None,
-                "new_topic": self.draft.new or None,
-            }
-            message = store(self.file, self.draft.prompt, self.reply.text, optional, self.on_error, self.draft.system)
-            self.stored = True
+            with self._target.keeping_copies([file.data for file in self._draft.files]):
+                message = self._target.store(fields, self._draft.unsent.system)
+            self._stored = True
             with suppress(LlmhistError):
-                self.unsent.update(self._others)
-            self.on_stored(message)
+                self._target.unsent.update(self._draft.others)
+                self._drop_replaced_copies()
+            self._on_stored(message)
         return message
 
     def _keep_prompt(self, failure: BaseException) -> None:
+        target, draft = self._target, self._draft
+
+        def with_draft(kept: list[Unsent]) -> list[Unsent]:
+            return [*draft.others(kept), draft.unsent]
+
         # The failure that led here is the one to report.
         with suppress(LlmhistError), _signals_deferred():
-            self.unsent.update(lambda drafts: [*self._others(drafts), self.draft])
-            session = "" if self.file.name == DEFAULT else f" -s {shlex.quote(self.file.name)}"
-            failure.add_note(f"the prompt is kept; `llmhist send --retry{session}` sends it again")
+            try:
+                with target.keeping_copies([file.data for file in draft.files]):
+                    target.unsent.update(with_draft)
+            except WriteError:
+                # A disk that has no room for the files may still have some for the words.
+                target.unsent.update(with_draft)
+            session = "" if target.file.name == DEFAULT else f" -s {shlex.quote(target.file.name)}"
+            failure.add_note(f"{KEPT}; `llmhist send --retry{session}` sends it again")
+            self._drop_replaced_copies()
 
-    def _others(self, drafts: list[Unsent]) -> list[Unsent]:
-        return [draft for draft in drafts if draft.prompt != self.draft.prompt]
-
-    def _context(self, size: int, topic_start: object) -> list[tuple[str, str]]:
-        pairs: list[tuple[str, str]] = []
-        start_id = topic_start if isinstance(topic_start, int) else 0
-        newest_first = read_messages(self.file, self.on_error, start_id=start_id, reverse=True)
-        while len(pairs) < size and (message := next(newest_first, None)):
-            if message.prompt.strip() and message.response.strip() and "branch" not in message.marks:
-                pairs.append((message.prompt, message.response))
-            if message.new_topic:
-                break
-        return pairs[::-1]
+    def _drop_replaced_copies(self) -> None:
+        if (retried := self._draft.retried) and retried.attachments != self._draft.unsent.attachments:
+            self._target.drop_unused_copies()
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from tokenizers import Tokenizer
 
 from llmhist.errors import ProviderError
 from llmhist.providers.local.description import read_description
-from llmhist.providers.model import ContextTooLong, Reply, Request
+from llmhist.providers.model import ContextTooLong, Reply
+from llmhist.providers.request import Request
 from llmhist.text import jsontext
 
 # A small model can repeat itself until the window is full.
@@ -26,6 +27,7 @@ _RESPONSE_ROOM = 256
 class Engine:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._worker: Popen[bytes] | None = None
         self._description = read_description(folder)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         ends = self._description.architecture.eos_token_id
@@ -47,16 +49,25 @@ class Engine:
                 reply.count(len(tokens), count)
                 if token_id in self._ends:
                     reply.finish()
-                    return
-                reply.add(decoder.step(token_id) or "")
-        reply.finish(truncated=True)
+                else:
+                    reply.add(decoder.step(token_id) or "")
+        if not reply.finished:
+            reply.finish("length")
+
+    def close(self) -> None:
+        """End the worker, which frees the model's memory. The next request starts another."""
+        worker, self._worker = self._worker, None
+        if worker:
+            with suppress(BrokenPipeError), worker:
+                worker.kill()
 
     def _render(self, request: Request) -> str:
         # The template comes with the model, so it runs in a sandbox.
         jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
         try:
             template = jinja.from_string(self._description.chat_template, self._description.special_tokens)
-            return template.render(messages=request.chat(), add_generation_prompt=True)
+            messages = [{"role": turn.role, "content": turn.text} for turn in request.chat(schema_in_words=True)]
+            return template.render(messages=messages, add_generation_prompt=True)
         except TemplateError as error:
             raise ProviderError(f"the model's chat template failed ({error}); try without --system") from None
 
@@ -72,23 +83,33 @@ class Engine:
         return min(wanted, window - used)
 
     def _token_ids(self, options: dict[str, object]) -> Generator[int, None, None]:
-        command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), str(self._folder / "engine")]
-        with Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT) as worker:
-            assert worker.stdin and worker.stdout
-            complaint = ""
-            try:
-                # A worker that died at its start says why on its output.
-                with suppress(BrokenPipeError), worker.stdin:
-                    worker.stdin.write(jsontext.encode(options))
-                for line in map(bytes.strip, worker.stdout):
-                    if line.isdigit():
-                        yield int(line)
-                    else:
-                        complaint = line.decode(errors="replace")
-                if status := worker.wait():
-                    raise ProviderError(
-                        f"the embedded engine failed: {complaint or f'status {status}'}\n"
-                        f"If memory is short, shorten the prompt; otherwise delete {self._folder} to have it rebuilt."
-                    )
-            finally:
-                worker.kill()
+        """The worker stays for the next request only if it has answered this one to the end."""
+        worker = self._running_worker()
+        assert worker.stdin and worker.stdout
+        complaint = ""
+        try:
+            # A worker that died at its start says why on its output.
+            with suppress(BrokenPipeError):
+                worker.stdin.write(jsontext.encode(options) + b"\n")
+                worker.stdin.flush()
+            for line in map(bytes.strip, worker.stdout):
+                if line == b"end":
+                    return
+                if line.isdigit():
+                    yield int(line)
+                else:
+                    complaint = line.decode(errors="replace")
+            raise ProviderError(
+                f"the embedded engine failed: {complaint or f'status {worker.wait()}'}\n"
+                f"If memory is short, shorten the prompt; otherwise delete {self._folder} to have it rebuilt."
+            )
+        except BaseException:
+            self.close()
+            raise
+
+    def _running_worker(self) -> Popen[bytes]:
+        if self._worker is None or self._worker.poll() is not None:
+            self.close()
+            command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), str(self._folder / "engine")]
+            self._worker = Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
+        return self._worker

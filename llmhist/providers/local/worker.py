@@ -1,5 +1,6 @@
-"""The program that runs the engine: a folder as its argument, options as JSON on stdin, a token id a line on stdout.
+"""The program that runs the engine, with a model's folder as its argument.
 
+For each line of JSON options on stdin it prints a token id a line, and then `end`.
 It is a process rather than a thread because the engine can't be interrupted while it reads a prompt, which may take a
 minute, and a process can be killed. It imports nothing of llmhist, so that it starts quickly.
 """
@@ -11,10 +12,11 @@ import sys
 import ctranslate2
 
 if __name__ == "__main__":
-    options = json.load(sys.stdin)
     # Threads that compete for busy cores are many times slower than one.
     generator = ctranslate2.Generator(sys.argv[1], intra_threads=min(4, max(1, (os.cpu_count() or 1) // 2)))
-    for step in generator.generate_tokens(**options):
-        print(step.token_id, flush=True)
+    for line in sys.stdin.buffer:
+        for step in generator.generate_tokens(**json.loads(line)):
+            print(step.token_id, flush=True)
+        print("end", flush=True)
     # The engine's threads sometimes abort the process if the interpreter shuts down around them.
     os._exit(0)

@@ -1,0 +1,1 @@
+"""The `chat` command: reading prompts at the keyboard, and acting on them."""
