@@ -1,6 +1,8 @@
 """Masking text wherever it can stand: in a record, in a title that holds only its first part, in a damaged line."""
 
 import re
+from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import accumulate
 
@@ -8,22 +10,32 @@ from llmhist import fields
 from llmhist.errors import InputError
 from llmhist.fields import Record
 from llmhist.pattern.matcher import Matcher, choose_mode
-from llmhist.pattern.secrets import secret_spans
+from llmhist.pattern.secrets import mask_secrets, secret_spans
+from llmhist.text.snippets import preview
 from llmhist.text.spans import MASK, Span, mask
 
 # A shorter first part gives nothing away, and would turn up by chance.
 _MIN_PART = 6
+_SNIPPET_WIDTH = 80
 _TOKEN = re.compile(r"(?is)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u[0-9a-f]{4}|\\.|.")
 _STUMP = re.compile(r"(?:\\(?:u[0-9a-fA-F]{0,3})?|[\udcc2-\udcf4][\udc80-\udcbf]{0,2})\Z")
 _ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 
 
 class Masker:
-    """Masks what `find` finds, and remembers it, so as to know its first part at the end of a text that was cut."""
+    """Masks the matches of `find`, including one that a title or a damaged line cuts off.
+
+    A match is recognised by its first part only if it is `known` or has been found whole before.
+    """
 
     def __init__(self, find: Callable[[str], Iterable[Span]], known: Iterable[str] = ()) -> None:
         self._find = find
-        self._known = set(known)
+        self._known: set[str] = set()
+        # Sorted, under their first characters, so that a title costs the same however many matches there have been.
+        self._by_start: defaultdict[str, list[str]] = defaultdict(list)
+        self._longest = 0
+        for text in known:
+            self._remember(text)
 
     def text(self, text: str) -> str:
         return mask(text, self._spans(text))
@@ -32,8 +44,8 @@ class Masker:
         """The same object if nothing in it is masked; otherwise a copy, marked `redacted`."""
         return fields.masked(record, self._spans)
 
-    def title(self, title: str) -> str:
-        return mask(title, [*self._spans(title), *self._cut_span(title.rstrip(".… "))])
+    def title_spans(self, title: str) -> list[Span]:
+        return [*self._spans(title), *self._cut_span(title.rstrip(".… "))]
 
     def line(self, line: bytes) -> bytes:
         """A line that isn't valid JSON is masked as it stands, and as it reads with its escapes undone."""
@@ -48,18 +60,37 @@ class Masker:
 
     def _spans(self, text: str) -> list[Span]:
         spans = [(start, end) for start, end in self._find(text) if start < end and not _in_mask(text, start, end)]
-        self._known.update(text[start:end] for start, end in spans)
+        for start, end in spans:
+            self._remember(text[start:end])
         return spans
 
+    def _remember(self, match: str) -> None:
+        if match not in self._known:
+            self._known.add(match)
+            self._longest = max(self._longest, len(match))
+            # A title may have its white space collapsed.
+            for form in {match, " ".join(match.split())}:
+                insort(self._by_start[form[:_MIN_PART]], form)
+
     def _cut_span(self, text: str) -> list[Span]:
-        """Where a text ends in the first part of something known. A title may have its white space collapsed."""
-        for known in self._known:
-            for whole in (known, " ".join(known.split())):
-                start = max(0, len(text) - len(whole)) - 1
-                while len(whole) >= _MIN_PART and (start := text.find(whole[:_MIN_PART], start + 1)) >= 0:
-                    if whole.startswith(text[start:]):
-                        return [(start, len(text))]
+        """Where a text ends in the first part of a known match."""
+        for start in range(max(0, len(text) - self._longest), len(text) - _MIN_PART + 1):
+            if matches := self._by_start.get(text[start : start + _MIN_PART]):
+                place = bisect_left(matches, part := text[start:])
+                if place < len(matches) and matches[place].startswith(part):
+                    return [(start, len(text))]
         return []
+
+
+def changed_snippet(before: Record, after: Record) -> str | None:
+    """How the first text that was masked now reads. Other secrets in it are not shown."""
+    unchanged = {each.text for each in fields.texts(before)}
+    for each in fields.texts(after):
+        if each.text not in unchanged and MASK in each.text:
+            text = mask_secrets(each.text)
+            start = text.find(MASK)
+            return preview(text, _SNIPPET_WIDTH, (start, start + len(MASK)))
+    return None
 
 
 def masker_for(text: str | None, *, secrets: bool, regex: bool, extended: bool, ignore_case: bool) -> Masker:

@@ -11,19 +11,17 @@ from llmhist.config import Config
 from llmhist.errors import OnError, ReadError, WriteError
 from llmhist.fields import Record
 from llmhist.message import Ref
-from llmhist.operations.masker import Masker
+from llmhist.operations.masker import Masker, changed_snippet
 from llmhist.reading import locate
 from llmhist.reading.locate import SessionFile
 from llmhist.store import durable
 from llmhist.store.snapshot import Snapshot, is_blank
 from llmhist.store.unsent import Unsent, UnsentFile
 from llmhist.store.writer import open_writable, side_file, writing
-from llmhist.text.snippets import preview
-from llmhist.text.spans import MASK
+from llmhist.text.spans import mask
 
 LEFTOVERS = tuple(locate.SUFFIX + ending for ending in ("", ".tmp", ".damaged", ".damaged.tmp"))
 """A session's other files can outlive it, or be all that a killed writer left."""
-_SNIPPET_WIDTH = 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +62,7 @@ def _redact_session(file: SessionFile, masker: Masker, on_error: OnError, *, dry
         with writing(file.path, lambda already_reported: None) as writer:
             if writer.snapshot.size and in_file:
                 writer.header = _masked_header(writer.header, masker)
-                writer.rewrite(masker.record, edit_damaged=masker.line)
+                writer.rewrite(lambda record: _masked_message(record, masker), edit_damaged=masker.line)
             clean_side_files(file, masker)
     return in_file + beside
 
@@ -96,12 +94,12 @@ def _in_file(file: SessionFile, snapshot: Snapshot, masker: Masker, on_error: On
     for start, stop, line in snapshot.lines(snapshot.start, snapshot.end):
         if record := snapshot.decode(start, line, on_error):
             if (masked := masker.record(record)) is not record:
-                yield Redaction(file.name, "message", Ref(file.name, record["id"]), _snippet(record, masked))
+                yield Redaction(file.name, "message", Ref(file.name, record["id"]), changed_snippet(record, masked))
         elif not is_blank(line):
             damaged.append((start, stop))
     # These come last, when the masker knows all that they could hold the first part of.
     if (header := _masked_header(snapshot.header, masker)) != snapshot.header:
-        yield Redaction(file.name, "header", None, _snippet(snapshot.header, header))
+        yield Redaction(file.name, "header", None, changed_snippet(snapshot.header, header))
     for start, stop in damaged:
         if masker.line(line := b"".join(snapshot.chunks(start, stop))) != line:
             yield Redaction(file.name, "damaged line")
@@ -114,10 +112,18 @@ def _beside(file: SessionFile, masker: Masker) -> Iterator[Redaction]:
         yield Redaction(file.name, "temporary file")
 
 
+def _masked_message(record: Record, masker: Masker) -> Record:
+    """An import goes on updating a message that only it has masked. What the user redacts, it must leave alone."""
+    masked = masker.record(record)
+    if masked is not record and isinstance(origin := masked.get("origin"), dict):
+        origin.pop("masked", None)
+    return masked
+
+
 def _masked_header(header: Record, masker: Masker) -> Record:
     masked = masker.record(header)
-    if isinstance(title := header.get("title"), str) and masker.title(title) != title:
-        return masked | {"title": masker.title(title), "redacted": True}
+    if isinstance(title := header.get("title"), str) and (spans := masker.title_spans(title)):
+        return masked | {"title": mask(title, spans), "redacted": True}
     return masked
 
 
@@ -132,10 +138,3 @@ def _side_lines(file: SessionFile) -> list[bytes]:
     except OSError as error:
         raise ReadError(side_file(file.path), str(error.strerror)) from None
     return []
-
-
-def _snippet(before: Record, after: Record) -> str | None:
-    for key, text in after.items():
-        if isinstance(text, str) and text != before.get(key) and (start := text.find(MASK)) >= 0:
-            return preview(text, _SNIPPET_WIDTH, (start, start + len(MASK)))
-    return None

@@ -1,24 +1,22 @@
 """Trimming, deleting and repairing: the changes that take messages or lines out of a session."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator
 
 from llmhist.errors import InputError, OnError
 from llmhist.fields import Record
 from llmhist.message import Message
-from llmhist.operations.masker import Masker
+from llmhist.operations.masker import changed_snippet
 from llmhist.operations.redact import clean_side_files, mask_unsent
+from llmhist.operations.traces import Traces
 from llmhist.reading.locate import SessionFile
 from llmhist.reading.messages import get_message
 from llmhist.store import durable, records
 from llmhist.store.snapshot import Snapshot
 from llmhist.store.unsent import UnsentFile
 from llmhist.store.writer import open_writable, side_file, writing
-from llmhist.text.spans import Span
 
-# Shorter texts, such as "ok", stand by chance in titles and system prompts that have nothing to do with them.
-_MIN_TRACE = 8
+_HEADER_NAMES = {"system": "system prompt", "git_branch": "git branch"}
 
 
 def trim(file: SessionFile, keep: int, on_error: OnError, *, dry_run: bool) -> int:
@@ -45,30 +43,32 @@ def delete(
     *,
     dry_run: bool,
 ) -> list[Message]:
-    """Drop these messages, all or none, and the traces of their text in the session's other places."""
-    open_writable(file.path).close()
-    doomed = [get_message(file, id, on_error) for id in sorted(set(ids))]
-    if dry_run or not doomed:
-        return doomed
-    texts = [text for message in doomed for text in (message.prompt, message.response)]
-    masker = _trace_masker(texts)
+    """Drop every message that has one of these ids, all or none, and their traces in the session's other places."""
+    wanted = set(ids)
+    with open_writable(file.path) as snapshot:
+        if not wanted:
+            return []
+        # Damage is reported by the rewrite. Seeking would miss a message whose id is repeated or out of order.
+        doomed = [record for record in _readable(snapshot) if record["id"] in wanted]
+        # This raises for an id that is missing, and tells whether it may be a damaged line.
+        missing = sorted(wanted - {record["id"] for record in doomed})
+        doomed += [get_message(file, id, on_error).to_dict() for id in missing]
+        messages = [Message(file.name, record, snapshot.header) for record in doomed]
+        traces = Traces(doomed)
+        if dry_run:
+            _header_without(traces, wanted, file, snapshot, on_note)
+            return messages
     with writing(file.path, on_error) as writer:
-        header = writer.header
-        if isinstance(title := header.get("title"), str) and (
-            masker.title(title) != title or _is_taken_from(title, texts)
-        ):
-            del header["title"]
-        if isinstance(header.get("system"), str):
-            header["system"] = masker.text(header["system"])
+        header = writer.header = _header_without(traces, wanted, file, writer.snapshot, on_note)
         # The messages before a new topic must stay out of the context, though its mark goes.
-        if topics := [message.id for message in doomed if message.new_topic]:
+        if topics := [message.id for message in messages if message.new_topic]:
             header["context_from"] = max(*topics, floor if type(floor := header.get("context_from")) is int else 0)
-        wanted = set(ids)
-        writer.rewrite(lambda record: None if record["id"] in wanted else record, edit_damaged=masker.line)
-        clean_side_files(file, masker)
-    unsent.update(lambda drafts: [draft for draft in drafts if draft.prompt not in texts])
-    mask_unsent(unsent, masker)
-    return doomed
+        writer.rewrite(lambda record: None if record["id"] in wanted else record, edit_damaged=traces.masker.line)
+        clean_side_files(file, traces.masker)
+    said = {text for message in messages for text in (message.prompt, message.response)}
+    unsent.update(lambda drafts: [draft for draft in drafts if draft.prompt not in said])
+    mask_unsent(unsent, traces.masker)
+    return messages
 
 
 def delete_session(file: SessionFile, unsent: UnsentFile, on_error: OnError) -> None:
@@ -87,7 +87,7 @@ def repair(file: SessionFile) -> int:
     """Move damaged and torn lines to the side file, with the fewest messages that leave the ids rising."""
     with writing(file.path, lambda being_repaired: None) as writer:
         moved = int(writer.snapshot.end < writer.snapshot.size)
-        ids = [record["id"] for _, record in writer.snapshot.records(lambda being_repaired: None)]
+        ids = [record["id"] for record in _readable(writer.snapshot)]
         writer.reserve(max(ids, default=0))
         stays = iter(_longest_rise(ids))
 
@@ -126,20 +126,22 @@ def _excess(snapshot: Snapshot, keep: int, on_error: OnError) -> int:
     return max(sum(1 for _ in snapshot.records_backward(on_error)) - keep, 0)
 
 
-def _trace_masker(texts: list[str]) -> Masker:
-    """Masks each whole text, and each word of one that could be a key."""
-    words = (word for text in texts for word in re.findall(r"[\w+/=-]{12,}", text) if not word.isalpha())
-    traces = {trace for trace in (*map(str.strip, texts), *words) if len(trace) >= _MIN_TRACE}
-
-    def find(text: str) -> Iterator[Span]:
-        for trace in traces:
-            start = -1
-            while (start := text.find(trace, start + 1)) >= 0:
-                yield start, start + len(trace)
-
-    return Masker(find, traces)
+def _readable(snapshot: Snapshot) -> Iterator[Record]:
+    return (record for _, record in snapshot.records(lambda damage: None))
 
 
-def _is_taken_from(title: str, texts: list[str]) -> bool:
-    title = " ".join(title.rstrip(".… ").split())
-    return any(title in " ".join(text.split()) for text in texts)
+def _header_without(
+    traces: Traces, ids: set[int], file: SessionFile, snapshot: Snapshot, on_note: Callable[[str], None]
+) -> Record:
+    """The header once the messages with these ids are gone. Each change goes to `on_note`, without the lost text."""
+    before = snapshot.header
+    after = traces.cleaned(before, (record for record in _readable(snapshot) if record["id"] not in ids))
+    for key, value in before.items():
+        if key == "title" and key not in after:
+            on_note(f"{file.name}: the title is removed too, since it was taken from what is deleted")
+        elif key not in after:
+            on_note(f"{file.name}: a key of the header is masked, since it repeats what is deleted")
+        elif key != "redacted" and after[key] != value:
+            snippet = changed_snippet({key: value}, {key: after[key]})
+            on_note(f"{file.name}: the {_HEADER_NAMES.get(key, key)} repeats what is deleted, and becomes: {snippet}")
+    return after

@@ -1,8 +1,9 @@
+from functools import cache
 from typing import Annotated
 
 from typer import Argument, Option
 
-from llmhist import History, InputError, NotFoundError, Session
+from llmhist import History, InputError, Message, NotFoundError, Session
 from llmhist.cli import asking, options, output, refs, status
 from llmhist.cli.printers.plain import write_columns
 from llmhist.text.plural import plural
@@ -38,7 +39,8 @@ def command(
 ) -> int:
     """Remove messages, or a whole session.
 
-    Their ids are never used again, and a later import doesn't bring them back.
+    Their ids are never used again, and a later import doesn't bring them back. A title taken from them goes too,
+    and their text is masked in the system prompt; either is announced first.
     """
     if bool(wanted) == (whole_session is not None):
         raise InputError("give either the refs of messages, or --whole-session NAME")
@@ -49,12 +51,17 @@ def command(
         )
         return status.OK
     doomed = _ids_by_session([refs.parse(history, ref, session, exact=True) for ref in wanted or ()])
-    messages = [message for owner, ids in doomed for message in owner.delete(*ids, dry_run=True)]
+    notes: list[str] = []
+    messages = [message for owner, ids in doomed for message in owner.delete(*ids, dry_run=True, on_note=notes.append)]
     with output.optional():
         for message in messages:
-            write_columns(str(message.ref), _shown(message.prompt), _shown(message.response))
+            write_columns(str(message.ref), _shown(message.prompt), _shown(message.response), *_extras(message))
+    note_once = cache(output.note)
+    for note in notes:
+        note_once(note)
     if asking.confirmed(f"Remove {plural(len(messages), 'message')} for good?", yes=yes, dry_run=dry_run):
-        output.note(f"removed {plural(sum(len(owner.delete(*ids)) for owner, ids in doomed), 'message')}")
+        removed = sum(len(owner.delete(*ids, on_note=note_once)) for owner, ids in doomed)
+        output.note(f"removed {plural(removed, 'message')}")
     return status.OK
 
 
@@ -75,6 +82,17 @@ def _ids_by_session(ranges: list[refs.Range]) -> list[tuple[Session, set[int]]]:
         _, ids = by_path.setdefault(each.session.path.resolve(), (each.session, set()))
         ids.update(message.id for message in each.messages())
     return list(by_path.values())
+
+
+def _extras(message: Message) -> list[str]:
+    """One more column, if calls or attachments go with the message."""
+    parts = []
+    if calls := message.tools:
+        parts.append(f"{plural(len(calls), 'call')}: {_shown('; '.join(call.input for call in calls))}")
+    files = files if isinstance(files := message.to_dict().get("attachments"), list) else []
+    if names := [name for file in files if isinstance(file, dict) and isinstance(name := file.get("name"), str)]:
+        parts.append(f"{plural(len(names), 'attachment')}: {_shown(', '.join(names))}")
+    return ["; ".join(parts)] if parts else []
 
 
 def _shown(text: str) -> str:

@@ -46,9 +46,9 @@ def command(
 ) -> int:
     """Replace text with a mask in every session, keeping ids.
 
-    TEXT is plain text unless --regex or -E is given. Titles, system prompts, damaged lines, side files and prompts
-    kept for --retry are covered too, and importing those chats again doesn't bring the text back. The
-    files that they came from are never changed.
+    TEXT is plain text unless --regex or -E is given. Tool calls, attachments' names, titles, system prompts, damaged
+    lines, side files and prompts kept for --retry are covered too, and importing those chats again doesn't bring the
+    text back. The files that they came from are never changed.
     """
     choose_mode(literal=literal, regex=regex, extended=extended)
     if secrets and text is not None:
