@@ -2,11 +2,9 @@
 
 import json
 import os
-import pty
 import re
 import subprocess
 import sys
-import termios
 from dataclasses import dataclass
 
 COMMAND = [sys.executable, "-m", "llmhist"]
@@ -60,6 +58,9 @@ def modules_loaded(*args):
 
 def on_terminal(*args, columns=100, rows=200, typed="", env=None):
     """Run with all three streams on a pseudo-terminal. `out` is all that it received."""
+    import pty  # Windows has neither.
+    import termios
+
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (rows, columns))
     variables = os.environ | {"TERM": "xterm-256color"} | (env or {})

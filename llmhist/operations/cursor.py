@@ -1,55 +1,133 @@
-"""Cursor: a saved position in a session."""
+"""Cursor: a saved position in a session, and waiting for the message after it."""
 
-from collections.abc import Iterator
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from stat import S_ISREG
 
-from llmhist.errors import OnError, reporting
+from llmhist.errors import InputError, OnError, ReadError, reporting
 from llmhist.message import Message
-from llmhist.reading.locate import SessionFile
+from llmhist.reading.locate import STDIN, SessionFile
 from llmhist.reading.messages import read_messages
-from llmhist.reading.opening import is_session_file
+from llmhist.reading.positions import Step, step_after
 from llmhist.store.cursors import CursorFile, Position
+
+_POLL_SECONDS = 0.1
+OnNote = Callable[[str], None]
 
 
 class Cursor:
-    """A named position, kept on disk. It is an id, so it survives trimming."""
+    """A named position, kept on disk. It survives trimming, and follows a log that is rotated or emptied.
+
+    With `wait`, a method waits for a next message, for at most `timeout` seconds. `on_note` is told if the file was
+    replaced, so that reading starts again; if messages are known to be lost with it, that is a ReadError.
+    """
 
     def __init__(self, file: SessionFile, saved: CursorFile, on_error: OnError | None) -> None:
         self._file = file
         self._saved = saved
         self._on_error = on_error
 
-    def peek(self) -> Message | None:
-        """The next message, or None at the end. The cursor doesn't move."""
+    def peek(
+        self,
+        *,
+        first: bool = False,
+        after: int | None = None,
+        wait: bool = False,
+        timeout: float | None = None,
+        on_note: OnNote = lambda note: None,
+    ) -> Message | None:
+        """The next message (or the oldest, or the one after an id), or None at the end. The cursor doesn't move."""
+
+        def read(on_error: OnError, on_note: OnNote) -> Step:
+            if after is None:
+                return step_after(self._file, Position() if first else self._saved.read(), on_error, on_note)
+            return Step(next(read_messages(self._file, on_error, start_id=after + 1), None), Position())
+
         with reporting(self._on_error) as on_error:
-            return following(self._file, self._saved.read(), on_error)[0]
+            for is_last in self._attempts(wait, timeout):
+                if step := _attempt(read, on_error, on_note, is_last=is_last):
+                    return step.message
+        return None
 
     @contextmanager
-    def take(self, *, first: bool = False) -> Iterator[Message | None]:
+    def take(
+        self,
+        *,
+        first: bool = False,
+        wait: bool = False,
+        timeout: float | None = None,
+        on_note: OnNote = lambda note: None,
+    ) -> Iterator[Message | None]:
         """Give the next message (with `first`, the oldest), and move past it if the block ends without an exception.
 
-        The cursor is locked meanwhile, so parallel readers each get different messages.
+        The cursor is locked during the block, but not while waiting, so parallel readers each get different messages.
         """
-        with reporting(self._on_error) as on_error, self._saved.moving() as move:
-            message, position = following(self._file, Position() if first else self._saved.read(), on_error)
-            yield message
-            if message or first:
-                move(position)
+
+        def read(on_error: OnError, on_note: OnNote) -> Step:
+            return step_after(self._file, Position() if first else self._saved.read(), on_error, on_note)
+
+        with reporting(self._on_error) as on_error:
+            for is_last in self._attempts(wait, timeout):
+                with self._saved.moving() as move:
+                    if step := _attempt(read, on_error, on_note, is_last=is_last):
+                        yield step.message
+                        if first or step.position != self._saved.read():
+                            move(step.position)
+                        return
 
     def reset(self) -> None:
         with self._saved.moving() as move:
             move(Position())
 
+    def _attempts(self, wait: bool, timeout: float | None) -> Iterator[bool]:
+        """Yield at once, and then whenever the file or the cursor has changed. True means that time is up."""
+        if timeout is not None and not (wait and timeout >= 0):
+            raise InputError("a timeout is a number of seconds from 0, and goes with waiting")
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        seen = None
+        while wait and time.monotonic() < deadline and (stamp := _stamp(self._file)) is not None:
+            if seen != (seen := (stamp, self._saved.read())):
+                yield False
+            else:
+                time.sleep(_POLL_SECONDS)
+        yield True
 
-def following(file: SessionFile, position: Position, on_error: OnError) -> tuple[Message | None, Position]:
+
+def following(file: SessionFile, position: Position, on_error: OnError) -> Step:
     """The message after a position, and the position after that message."""
-    if is_session_file(file):
-        message = next(read_messages(file, on_error, start_id=position.id + 1), None)
-        return message, Position(message.id) if message else position
-    # A log's own ids may repeat or fall, so its place counts for as long as the same id stands there.
-    at_place = list(islice(read_messages(file, on_error), max(position.index - 1, 0), position.index + 1))
-    if position.index == 0 or (at_place and at_place.pop(0).id == position.id):
-        return (at_place[0], Position(at_place[0].id, position.index + 1)) if at_place else (None, position)
-    numbered = enumerate(read_messages(file, lambda already_reported: None), 1)
-    return next(((m, Position(m.id, index)) for index, m in numbered if m.id > position.id), (None, position))
+    return step_after(file, position, on_error, lambda note: None)
+
+
+def _attempt(
+    read: Callable[[OnError, OnNote], Step], on_error: OnError, on_note: OnNote, *, is_last: bool
+) -> Step | None:
+    """None if it is worth waiting on. Faults are then held back: a line that is cut short is still being written."""
+    errors: list[ReadError] = []
+    notes: list[str] = []
+    try:
+        step = read(errors.append, notes.append)
+    except ReadError as error:
+        if is_last or not any(sign in error.cause for sign in ("cut short", "shrank", "No such file")):
+            raise
+        return None
+    if step.message is None and not is_last:
+        return None
+    for note in notes:
+        on_note(note)
+    for fault in errors:
+        on_error(fault)
+    return step
+
+
+def _stamp(file: SessionFile) -> tuple[int, ...] | None:
+    """What changes when a file does. None for a pipe, where reading itself waits, and can be done only once."""
+    if file.path == STDIN:
+        return None
+    try:
+        status = os.stat(file.path)
+    except OSError:
+        return ()
+    return (status.st_ino, status.st_size, status.st_mtime_ns) if S_ISREG(status.st_mode) else None

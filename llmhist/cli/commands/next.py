@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from llmhist import InputError, Message
+from llmhist import History, InputError, Message, NotFoundError, Session
 from llmhist.cli import options, output, status
 from llmhist.cli.printers import choice
 
@@ -12,10 +12,11 @@ EXAMPLES = {
     "llmhist next --first": "Rewind, and print the oldest message.",
     "llmhist next": "Print the one after it.",
     "while llmhist next --cursor job --json; do :; done": "Print each message that this cursor hasn't given yet.",
+    "llmhist next -s ci.jsonl --wait --timeout 60": "Wait up to a minute for a log's next record.",
 }
 STATUSES = {
     0: "a message was printed",
-    1: "there is no next message",
+    1: "there is no next message, or none came within --timeout",
     2: "an error, or a line that can't be read",
     141: "stdout was closed, so the cursor did not move",
 }
@@ -49,6 +50,13 @@ def command(
             rich_help_panel=_POSITION,
         ),
     ] = None,
+    wait: Annotated[
+        bool, Option("--wait", help="If there is no next message yet, wait for one.", rich_help_panel=_POSITION)
+    ] = False,
+    timeout: Annotated[
+        float | None,
+        Option("--timeout", metavar="SECONDS", help="With --wait, give up after so long.", rich_help_panel=_POSITION),
+    ] = None,
     json: options.Json = False,
     refs: options.Refs = False,
     template: options.Format = None,
@@ -57,20 +65,23 @@ def command(
     """Print the message after the saved cursor, then move the cursor.
 
     Messages come oldest first. Past the end nothing is printed, and a later call gives what has been added since.
+    A log that has been rotated is read to its end first, and then the new one from its start.
     """
     if first + reset + (after is not None) > 1 or (reset and peek):
         raise InputError("choose one of --first, --reset and --after; --peek goes with any but --reset")
+    if (reset and wait) or (timeout is not None and not wait):
+        raise InputError("--timeout needs --wait, and --reset has nothing to wait for")
     printer = choice.for_scripts(json, refs, template)
     history = status.open_history()
-    current = history.lookup(session)
+    saved = _session(history, session, wait=wait).cursor(cursor)
     if reset:
-        current.cursor(cursor).reset()
+        saved.reset()
         return status.OK
     taking: AbstractContextManager[Message | None]
-    if after is not None or (first and peek):
-        taking = nullcontext(next(current.messages(start_id=0 if after is None else after + 1), None))
+    if peek or after is not None:
+        taking = nullcontext(saved.peek(first=first, after=after, wait=wait, timeout=timeout, on_note=output.note))
     else:
-        taking = nullcontext(current.cursor(cursor).peek()) if peek else current.cursor(cursor).take(first=first)
+        taking = saved.take(first=first, wait=wait, timeout=timeout, on_note=output.note)
     try:
         with taking as message, choice.printing(printer, history, color) as printer:
             if message:
@@ -79,3 +90,15 @@ def command(
         # Success would make `while llmhist next` spin for ever on the same message.
         return status.CLOSED_PIPE
     return status.OK if message else status.NOTHING
+
+
+def _session(history: History, name: str | None, *, wait: bool) -> Session:
+    """A reader that waits may well start before the writer, or in the moment of a rotation."""
+    try:
+        return history.lookup(name)
+    except NotFoundError:
+        if not wait:
+            raise
+    awaited = history.session(name)
+    output.note(f"{awaited.name} doesn't exist yet; waiting for it")
+    return awaited
