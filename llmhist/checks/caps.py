@@ -70,7 +70,7 @@ class MaxTokens(_Cap):
     def look(self, seen: Seen) -> Iterator[tuple[_Use, bool, bool]]:
         message = seen.message
         counts = _token_counts(message)
-        yield _Use(sum(counts), seen.place()), len(counts) == 2, bool(message.response.strip() or message.tools)
+        yield _Use(sum(counts), seen.place()), len(counts) == 2, _is_answered(message)
 
     def add(self, mark: tuple[_Use, bool, bool]) -> None:  # type: ignore[override]
         use, is_known, is_answered = mark
@@ -92,3 +92,8 @@ def _token_counts(message: Message) -> list[int]:
     """Those of the input and output counts that are known."""
     counts = map((message.usage or {}).get, ("input_tokens", "output_tokens"))
     return [count for count in counts if type(count) is int and count >= 0]
+
+
+def _is_answered(message: Message) -> bool:
+    """A result whose call lies in an earlier file is stored as a call with no input, and is no sign of a request."""
+    return bool(message.response.strip()) or any(call.input or call.output is None for call in message.tools)
