@@ -1,32 +1,35 @@
-"""Codex CLI's rollouts: bare items, then events beside items, then `item_completed` events beside items.
+"""Codex CLI's rollouts: a header with the thread's facts, then what was said, calls, and token counts.
 
-Events hold what the person saw, while items are what the model was sent, injected context and all. So items count only
-where there are no events. Keys come from the prompts' text, the one thing that all three shapes share: they outlive a
-migration, and the file of a reverted thread, which has the same id, can't take the place of other messages.
+`codex_speech` reads what was said, and `codex_calls` the calls.
 """
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Literal
+from datetime import datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
 
 from llmhist.fields import Record
-from llmhist.importers.conversation import Conversation
+from llmhist.importers.agents import codex_speech
+from llmhist.importers.agents.codex_calls import RolloutCalls, is_tool_item
+from llmhist.importers.agents.codex_speech import Shape
+from llmhist.importers.conversation import Conversation, Entry
+from llmhist.importers.files.side_files import side_text
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.calls import decoded
 from llmhist.importers.parsing.stream import RecordStream
-from llmhist.importers.parsing.turns import Turn, conversation, pair, role_of
+from llmhist.importers.parsing.trees import mark_branch
+from llmhist.importers.parsing.turns import Turn, conversation, pair
+from llmhist.importers.parsing.usage import Usage, usage
+from llmhist.importers.registry.original import CODEX_INDEX, codex_home
 from llmhist.text.jsontext import Unreadable
 from llmhist.text.times import parse_timestamp
 
 NAME = "codex"
 
-_INJECTED = (
-    r"\s*(?:<(?:environment_context|user_instructions|subagent_notification|turn_aborted|user_shell_command|skill)>"
-    r"|</?image(?: name=[^>]*)?>\s*$|# AGENTS\.md instructions)"
-)
-_IDE_HEADING = "## My request for Codex:"
-
-Shape = Literal["bare", "event", "completed", "item"]
+_TOKENS = ("input_tokens", "output_tokens", "cached_input_tokens")
+# An id of this kind begins with the time at which it was made.
+_UUID7 = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 
 def recognises(record: Record) -> bool:
@@ -37,89 +40,204 @@ def recognises(record: Record) -> bool:
     return "record_type" in record or (_is_old_header(record) and "instructions" in record)
 
 
+def continues(record: Record) -> bool:
+    return is_tool_item(record)
+
+
 def read(stream: RecordStream) -> Iterator[Conversation]:
-    rollout = _Rollout()
-    said = []
-    for shape, turn in stream.each(rollout.take):
-        turn.line = stream.line
-        said.append((shape, turn))
-    yield conversation(NAME, rollout.id, pair(_once_each(said)), rollout.started, rollout.title)
+    rollout = _Rollout(stream)
+    stream.feed(rollout.take)
+    header, entries = rollout.header, rollout.entries()
+    id, home = fields.label(header, "id"), codex_home(str(stream.file or ""))
+    if rollout.copied and _has_rollout(home, rollout.parent):
+        own = [entry for entry in entries if not _lies_in(entry, rollout.copied)]
+        for _ in range(len(entries) - len(own)):
+            stream.options.on_skip("message copied from another session")
+        entries = own
+    yield conversation(
+        NAME,
+        id,
+        entries,
+        rollout.started,
+        _indexed_title(home, id) or rollout.title,
+        project=fields.label(header, "cwd") or rollout.folder,
+        git_branch=fields.label(_below(header, "git"), "branch"),
+        parent=rollout.parent,
+    )
 
 
 class _Rollout:
-    def __init__(self) -> None:
-        self.id: str | None = None
+    def __init__(self, stream: RecordStream) -> None:
+        self.header: Record = {}
         self.started: datetime | None = None
         self.title: str | None = None
+        self.folder: str | None = None
+        self.parent: str | None = None
+        self.copied = range(0)
+        """The lines that a fork copied from its parent."""
+        self._stream = stream
+        self._calls = RolloutCalls(stream)
+        self._said: list[tuple[Shape, Turn]] = []
         self._model: str | None = None
+        self._is_copying = False
+        self._copied_at: datetime | None = None
+        self._total: Usage = {}
+        self._recorded: dict[object, Turn] = {}
+        self._rollbacks: list[tuple[int, int]] = []
 
-    def take(self, record: Record) -> tuple[Shape, Turn] | None:
+    def take(self, record: Record) -> None:
         kind, payload = fields.string(record, "type"), fields.child(record, "payload")
-        if kind == "session_meta" or _is_old_header(record):
-            # A fork goes on with a copy of its parent's header.
-            if not self.id:
-                self.id = fields.label(payload or record, "id")
-                self.started = parse_timestamp(payload.get("timestamp") or record.get("timestamp"))
-        elif kind == "turn_context":
-            self._model = fields.label(payload, "model") or self._model
-        elif payload.get("type") == "thread_name_updated":
-            self.title = fields.label(payload, "thread_name")
-        elif not kind and "record_type" not in record:
+        time = parse_timestamp(record.get("timestamp"))
+        if not kind and "record_type" not in record and not _is_old_header(record):
             raise Unreadable("`type` is missing")
-        elif said := _said(kind, record, payload):
-            turn = said[1]
-            turn.time, turn.model = parse_timestamp(record.get("timestamp")), self._model
-            if turn.role == "user" and turn.text.lstrip().startswith("#") and _IDE_HEADING in turn.text:
-                turn.text = turn.text.partition(_IDE_HEADING)[2].strip()
-            return said if turn.counts else None
-        return None
+        if kind == "turn_context" or payload.get("type") == "task_started":
+            self._start_turn(payload)
+        if self._is_copying:
+            self.copied = range(self._stream.number + 1)
+        if kind == "session_meta" or _is_old_header(record):
+            self._take_header(payload or record, time)
+        elif kind == "token_usage_record":
+            self._record_usage(payload or record)
+        elif said := codex_speech.said(kind, record, payload):
+            said[1].time = time
+            self._add(*said)
+        elif kind == "event_msg":
+            self._take_event(payload, time)
+        elif is_tool_item(item := payload if kind == "response_item" else record):
+            for turn in self._calls.take(item):
+                turn.time = time if turn.missed else None
+                self._add("aside", turn)
+
+    def entries(self) -> list[Entry]:
+        self._calls.finish()
+        if self._total:  # Newer rollouts count each request in both ways.
+            for turn in self._recorded.values():
+                turn.usage = None
+        turns = codex_speech.once_each(self._said)
+        if _is_housekeeping(self.header):
+            for turn in turns:
+                turn.injected = turn.role == "user" and not turn.missed
+        entries = pair(_keeping_status(turns))
+        withdrawn = self._withdrawn(turns)
+        for entry in entries:
+            if any(_lies_in(entry, lines) for lines in withdrawn):
+                mark_branch(entry)
+        return entries
+
+    def _add(self, shape: Shape, turn: Turn) -> Turn:
+        turn.line, turn.model = self._stream.line, self._model
+        self._said.append((shape, turn))
+        return turn
+
+    def _take_header(self, header: Record, time: datetime | None) -> None:
+        if id := fields.label(self.header, "id"):
+            # A fork goes on with a copy of its parent's header.
+            if fields.label(header, "id") != id:
+                self.parent, self._copied_at = self.parent or fields.label(header, "id"), time
+            return
+        self.header = header
+        self.started = parse_timestamp(header["timestamp"]) if header.get("timestamp") else time
+        spawn = _below(header, "source", "subagent", "thread_spawn")
+        self.parent = fields.label(header | spawn, "parent_thread_id", "forked_from_id")
+
+    def _start_turn(self, payload: Record) -> None:
+        self._model = fields.label(payload, "model") or self._model
+        self.folder = self.folder or fields.label(payload, "cwd")
+        turn, thread = (_UUID7.fullmatch(str(id)) for id in (payload.get("turn_id"), self.header.get("id")))
+        self._is_copying = bool(self.parent and turn and thread and turn[1] < thread[1])
+
+    def _take_event(self, event: Record, time: datetime | None) -> None:
+        kind = event["type"]
+        if kind == "token_count":
+            self._count(_below(event, "info"), time)
+        elif kind == "thread_name_updated":
+            is_own = not self._is_copying and (not self.parent or event.get("thread_id") != self.parent)
+            self.title = fields.label(event, "thread_name") if is_own else self.title
+        elif kind == "turn_aborted":
+            self._add("aside", Turn("assistant", status="interrupted"))
+        elif kind == "thread_rolled_back":
+            if type(count := event.get("num_turns")) is int and count > 0:
+                self._rollbacks.append((self._stream.number, count))
+        else:
+            self._calls.take_event(event)
+
+    def _count(self, info: Record, time: datetime | None) -> None:
+        """The same figures are often sent again, so a request counts only when the running total has moved."""
+        total = usage(info.get("total_token_usage"), *_TOKENS)
+        last = usage(info.get("last_token_usage"), *_TOKENS)
+        if total == self._total or not (total or last):
+            return
+        grown = {key: max(count - self._total.get(key, 0), 0) for key, count in (total or {}).items()}
+        self._total = total or last or {}
+        # Where turns have no ids, a fork's copy is known by having been written all at once.
+        is_in_burst = time and self._copied_at and time - self._copied_at < timedelta(seconds=0.5)
+        if not (self._is_copying or is_in_burst):
+            self._add("aside", Turn("assistant", usage=last or grown))
+
+    def _record_usage(self, record: Record) -> None:
+        id = fields.label(record, "response_id") or self._stream.number
+        if id not in self._recorded and not self._is_copying:
+            self._recorded[id] = self._add("aside", Turn("assistant", usage=usage(record.get("usage"), *_TOKENS)))
+
+    def _withdrawn(self, turns: list[Turn]) -> list[range]:
+        """The lines that each rollback took back. It counts prompts, but not answers to the agent's questions."""
+        prompts = [(turn.line or 0, 0) for turn in turns if turn.role == "user" and not (turn.missed or turn.injected)]
+        standing: list[int] = []
+        withdrawn = []
+        for line, count in sorted([*prompts, *self._rollbacks]):
+            if not count:
+                standing.append(line)
+            elif taken := standing[-count:]:
+                withdrawn.append(range(taken[0], line))
+                del standing[-count:]
+        return withdrawn
 
 
 def _is_old_header(record: Record) -> bool:
     return "id" in record and "timestamp" in record and record.keys() <= {"id", "timestamp", "instructions", "git"}
 
 
-def _said(kind: str, record: Record, payload: Record) -> tuple[Shape, Turn] | None:
-    if kind == "message":
-        return "bare", _item(record)
-    if kind not in ("event_msg", "response_item"):
-        return None
-    fields.require(payload, "type")
-    if kind == "response_item":
-        return ("item", _item(payload)) if payload["type"] == "message" else None
-    if role := role_of(payload["type"], "user_message", "agent_message"):
-        fields.require(payload, "message")
-        return "event", Turn(role, fields.string(payload, "message"))
-    item = fields.child(payload, "item") if payload["type"] == "item_completed" else {}
-    if role := role_of(item.get("type"), "UserMessage", "AgentMessage"):
-        fields.require(item, "content")
-        return "completed", Turn(role, "\n".join(fields.texts(item, "content")))
-    return None
+def _is_housekeeping(header: Record) -> bool:
+    """Whether Codex started the thread for itself, as to review an approval. Its prompts quote another thread."""
+    kind = _below(header, "source").get("subagent")
+    return (kind.get("other") if isinstance(kind, dict) else kind) in ("guardian", "compact", "memory_consolidation")
 
 
-def _item(item: Record) -> Turn:
-    fields.require(item, "role", "content")
-    role, texts = role_of(item["role"]), fields.texts(item, "content")
-    texts = [text for text in texts if role != "user" or not re.match(_INJECTED, text)]
-    return Turn(role if texts else None, "\n".join(texts))
-
-
-def _once_each(said: list[tuple[Shape, Turn]]) -> Iterator[Turn]:
-    """Drop the copies. A prompt's answers come from items only if no event has one."""
-    has_events = any(shape in ("event", "completed") and turn.role == "user" for shape, turn in said)
-    previous: tuple[Shape, Turn] | None = None
-    spares: list[Turn] = []
-    is_answered = False
-    for shape, turn in said:
-        if shape == "item" and turn.role == "assistant":
-            spares.append(turn)
-            continue
-        is_copy = previous and previous[0] != shape and (previous[1].role, previous[1].text) == (turn.role, turn.text)
-        if is_copy or (shape == "item" and has_events):
-            continue
-        if turn.role == "user":
-            yield from () if is_answered else spares
-            spares = []
-        previous, is_answered = (shape, turn), turn.role == "assistant"
+def _keeping_status(turns: list[Turn]) -> Iterator[Turn]:
+    """A message has the status of its last turn, and tokens may be counted after an interruption."""
+    status = None
+    for turn in turns:
+        status = turn.status = turn.status or (status if turn.role == "assistant" and not turn.text else None)
         yield turn
-    yield from () if is_answered else spares
+
+
+def _lies_in(entry: Entry, lines: range) -> bool:
+    return entry.line is not None and entry.line in lines
+
+
+def _below(record: Record, *keys: str) -> Record:
+    for key in keys:
+        record = value if isinstance(value := record.get(key), dict) else {}
+    return record
+
+
+def _has_rollout(home: Path | None, id: str | None) -> bool:
+    if not home or not _UUID7.fullmatch(id or ""):
+        return False
+    folders = ("sessions/*/*/*", "sessions", "archived_sessions")
+    return any(any(home.glob(f"{folder}/rollout-*-{id}.jsonl*")) for folder in folders)
+
+
+def _indexed_title(home: Path | None, id: str | None) -> str | None:
+    try:
+        facts = (home / CODEX_INDEX).stat() if home else None
+    except OSError:
+        return None
+    return _titles(home, facts.st_mtime_ns, facts.st_size).get(id) if facts else None
+
+
+@lru_cache(1)
+def _titles(home: Path, *version: int) -> dict[str | None, str | None]:
+    """Each thread's latest name."""
+    records = map(decoded, (side_text(home / CODEX_INDEX, home) or "").split("\n"))
+    return {fields.label(each, "id"): fields.label(each, "thread_name") for each in records if isinstance(each, dict)}

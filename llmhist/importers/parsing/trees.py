@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from heapq import heappop, heappush
 from math import inf
 
 from llmhist.importers.conversation import Entry
 from llmhist.importers.parsing.keys import Distinct
-from llmhist.importers.parsing.turns import Draft, Turn, entries_of
+from llmhist.importers.parsing.turns import Draft, Turn, entries_of, pair
 from llmhist.text.jsontext import MAX_MESSAGE_BYTES, Unreadable
 
 
@@ -23,6 +24,7 @@ def pair_tree(nodes: dict[str, Turn], current: str | None) -> list[Entry]:
     above: dict[str, str | None] = {}
     wordless: dict[str, str | None] = {}  # For each node, the nearest such answer at or above it, below its anchor.
     unclaimed: dict[str, None] = {}
+    follows: dict[int, Draft] = {}  # By `id`, the draft before each one that starts at a missed or injected prompt.
     copied = 0
     for name, anchor in _oldest_first(nodes):
         turn, above[name] = nodes[name], anchor
@@ -33,6 +35,8 @@ def pair_tree(nodes: dict[str, Turn], current: str | None) -> list[Entry]:
             continue
         if turn.role == "user" or anchor is None:
             drafts.append(draft := Draft(turn.key, turn))
+            if anchor is not None and (turn.missed or turn.injected):
+                follows[id(draft)] = places[anchor][0]
         else:
             draft, size = places[anchor]
             if size < len(draft.answers):
@@ -55,7 +59,42 @@ def pair_tree(nodes: dict[str, Turn], current: str | None) -> list[Entry]:
     opening = Draft("opening", Turn("assistant"))
     for name in unclaimed:
         (opening if (anchor := above[name]) is None else places[anchor][0]).answers.append(nodes[name])
-    return entries_of([opening, *drafts])
+    return [entry for run in _runs([opening, *drafts], follows) for entry in _entries(run)]
+
+
+def mark_branch(entry: Entry) -> None:
+    """Mark an entry as a branch, and with it the messages that llmhist 1.0 made of it."""
+    entry.branch = True
+    if grouping := entry.former_grouping:
+        for former in [*grouping.entries, *(missed for _, missed in grouping.missed)]:
+            former.branch = True
+
+
+def _runs(drafts: list[Draft], follows: dict[int, Draft]) -> list[list[Draft]]:
+    """Group each draft that starts at a missed or injected prompt with the one that it continues."""
+    runs: list[list[Draft]] = []
+    ending_in: dict[int, list[Draft]] = {}
+    for draft in drafts:
+        before = follows.get(id(draft))
+        run = ending_in.pop(id(before), []) if before and before.branch == draft.branch else []
+        if not run:
+            runs.append(run)
+        run.append(draft)
+        ending_in[id(draft)] = run
+    return runs
+
+
+def _entries(run: list[Draft]) -> list[Entry]:
+    if len(run) == 1 and not run[0].first.missed:
+        return entries_of(run)
+    turns: list[Turn] = []
+    for draft in run:
+        turns += [replace(draft.first, id=draft.key)] if draft.first.role == "user" else []
+        turns += draft.answers
+    entries = pair(turns)
+    for entry in entries if run[0].branch else ():
+        mark_branch(entry)
+    return entries
 
 
 def _weight(answer: Turn) -> int:

@@ -1,3 +1,8 @@
+import json
+from hashlib import sha256
+
+import pytest
+
 from tests.importers.builders import GEMINI_HEADER, gemini, lines
 
 
@@ -26,3 +31,136 @@ def test_an_old_gemini_session_and_its_twin_have_the_same_names(load):
     messages = [gemini("1", "user", "q"), gemini("2", "gemini", "a")]
     old = load(lines(GEMINI_HEADER | {"messages": messages}))
     assert (old.pairs, old.names) == ([("q", "a")], load(lines(GEMINI_HEADER, *messages)).names)
+
+
+def asks(id, *parts, **more):
+    return gemini(id, "user", [{"text": part} for part in parts], **more)
+
+
+def answers(id, text, *calls, **more):
+    return gemini(id, "gemini", text, model="flash", toolCalls=list(calls), **more)
+
+
+def replayed(id, *parts):
+    return gemini(id, "gemini", [{"text": part} for part in parts])
+
+
+def use(name, args, status="success", id="c", **response):
+    result = [{"functionResponse": {"id": id, "response": response}}]
+    return {"id": id, "name": name, "args": args, "status": status, "result": result}
+
+
+def mirror(*messages):
+    return {"$set": {"messages": list(messages)}}
+
+
+def test_calls_and_tokens_come_from_the_last_version_but_not_from_a_mirror(load):
+    tokens = {"input": 100, "cached": 40, "output": 5, "thoughts": 2}
+    read = use("read_file", {"file_path": "a.py"}, output="text")
+    read["result"] += use("other", {}, id="d", output="another call's")["result"]
+    masked = answers("2", [{"text": "Reading."}], use("read_file", {}, output="masked"), tokens=tokens)
+    said = answers("2", "Reading.", tokens=tokens), answers("2", "Reading.", read, tokens=tokens), mirror(masked)
+    [entry] = load(lines(GEMINI_HEADER, asks("1", "q"), *said, answers("3", "", tokens=tokens))).entries
+    assert [(call.kind, call.paths, call.output, call.at) for call in entry.calls] == [("read", ["a.py"], "text", 8)]
+    assert entry.usage == {"input_tokens": 200, "output_tokens": 14, "cached_tokens": 80}
+
+
+@pytest.mark.parametrize(
+    ("status", "response", "outcome"),
+    [
+        ("success", {"output": "Output: no\nExit Code: 101\nProcess Group PGID: 7"}, (True, False)),
+        ("success", {"output": "Output: log\nExit Code: 1\nmore log\nProcess Group PGID: 7"}, (False, False)),
+        ("success", {"output": "Exit Code: 0\nSignal: (none)"}, (False, False)),
+        ("error", {"error": "no such folder"}, (True, False)),
+        ("cancelled", {"error": "[Operation Cancelled] Reason: User denied execution."}, (True, True)),
+    ],
+)
+def test_a_command_fails_by_its_status_or_its_exit_code(load, status, response, outcome):
+    made = use("run_shell_command", {"command": "make"}, status, **response)
+    [call] = load(lines(GEMINI_HEADER, asks("1", "q"), answers("2", "", made))).entries[0].calls
+    assert (call.input, call.error, call.denied) == ("make", *outcome)
+
+
+def test_long_output_the_project_and_the_parent_come_from_the_files_around_it(load, tmp_path):
+    folder = tmp_path / ".gemini/tmp/shop"
+    (folder / "chats/g0").mkdir(parents=True)
+    (folder / "tool-outputs").mkdir()
+    (folder / "tool-outputs/1.txt").write_text("all of it")
+    (folder / "other.txt").write_text("not output")
+    (tmp_path / ".gemini/projects.json").write_text(json.dumps({"projects": {"/a": "a", "/shop": "renamed"}}))
+    notices = [
+        f"Output too large. For full output see: C:\\x\\tool-outputs\\{n}\n…" for n in ("1.txt", "..\\other.txt")
+    ]
+    header = GEMINI_HEADER | {"projectHash": sha256(b"/shop").hexdigest(), "kind": "subagent", "summary": "{}"}
+    data = lines(header, asks("1", "q"), answers("2", "", *(use("grep", {}, output=notice) for notice in notices)))
+    [chat] = load(data, name := ".gemini/tmp/shop/chats/g0/g1.jsonl").conversations
+    assert [call.output for call in chat.entries[0].calls] == ["all of it", notices[1]]
+    assert (chat.project, chat.parent, chat.title) == ("/shop", "g0", None)
+    (folder / ".project_root").write_text("/moved\n")
+    assert load(data, name).conversations[0].project == "/moved"
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        asks("3", "Here is the user's editor context as a JSON object. This is for your information only."),
+        asks("3", "Here is a summary of changes in the user's editor context, in JSON format."),
+        asks("3", "- **Workspace Directories:**\n  - /shop"),
+        asks("3", "I ran the following shell command:\n```sh\nls\n```"),
+        asks("3", "System: Potential loop detected. Details: x", displayContent=[{"text": "q"}]),
+    ],
+)
+def test_injected_text_is_no_prompt_and_the_answer_after_it_stays(load, notice):
+    result = load(lines(GEMINI_HEADER, asks("1", "q"), answers("2", "a"), notice, answers("4", "b")))
+    assert result.pairs == [("q", "a\n\nb")]
+    former = result.entries[0].former_grouping.entries
+    assert [(entry.key, entry.prompt, entry.response) for entry in former] == [("1", "q", "a"), ("3", "", "b")]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        answers("2", "", use("ask_user", {}, output='{"answers":{"0":"use tins"}}')),
+        answers(
+            "2", "", use("exit_plan_mode", {}, output="Plan rejected. User feedback: use tins\n\nThe plan is stored at")
+        ),
+        asks("2", "User steering update:\n<user_input>\nuse tins\n</user_input>\nInternal instruction: adapt."),
+        asks("2", "<hook_context>x</hook_context>\n\nuse tins"),
+    ],
+)
+def test_words_typed_while_the_agent_works_are_prompts(load, said):
+    result = load(lines(GEMINI_HEADER, asks("1", "q"), said, answers("3", "a")))
+    assert result.pairs == [("q", ""), ("use tins", "a")]
+
+
+EARLIER = [asks("1", "q"), answers("2", "a"), answers("3", "b"), asks("4", "go on"), answers("5", "c")]
+AGAIN = [asks("r1", "q"), replayed("r2", "a", "b"), asks("r4", "go on"), replayed("r5", "c")]
+SUMMARY = [asks("s1", "So far, q was asked."), replayed("s2", "Got it. Thanks for the additional context!")]
+
+
+@pytest.mark.parametrize(
+    "replay",
+    [[mirror(*SUMMARY, *AGAIN[2:])], [*AGAIN, mirror(*AGAIN)], AGAIN, [*AGAIN, mirror(*AGAIN), mirror(*SUMMARY)]],
+)
+def test_a_replay_is_left_out_and_a_real_repeat_is_kept(load, replay):
+    result = load(lines(GEMINI_HEADER, *EARLIER, *replay, answers("6", "d"), asks("7", "go on"), answers("8", "c")))
+    assert result.pairs == [("q", "a\n\nb"), ("go on", "c\n\nd"), ("go on", "c")]
+
+
+def test_a_repeat_is_kept_right_before_and_right_after_a_replay(load):
+    said = [*EARLIER, asks("6", "go on"), *AGAIN, asks("r6", "go on"), asks("7", "go on"), answers("8", "c")]
+    assert [entry.key for entry in load(lines(GEMINI_HEADER, *said)).entries] == ["1", "4", "6", "7"]
+
+
+def test_a_rewind_to_a_replayed_prompt_withdraws_its_original(load):
+    result = load(lines(GEMINI_HEADER, *EARLIER, mirror(*AGAIN), {"$rewindTo": "r4"}, asks("6", "stop")))
+    assert [(entry.prompt, entry.branch) for entry in result.entries] == [
+        ("q", False),
+        ("go on", True),
+        ("stop", False),
+    ]
+
+
+def test_a_cancelled_request_marks_its_message(load):
+    result = load(lines(GEMINI_HEADER, *EARLIER[:3], gemini("x", "info", "Request cancelled."), *EARLIER[3:]))
+    assert [entry.status for entry in result.entries] == ["interrupted", None]

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from llmhist.errors import ReadError
-from llmhist.importers.parsing.stream import UnknownFormat
+from llmhist.importers.parsing.stream import Bookmark, UnknownFormat
 from tests.importers.builders import array, llm_call, zipped
 from tests.importers.reading import read_all
 
@@ -94,3 +94,54 @@ def test_the_last_rows_of_a_conversation_have_the_same_names_as_in_the_whole(loa
     whole = load(array(*calls))
     assert whole.pairs == [("q", "a"), ("r", "b")]
     assert load(array(*calls[1:])).names == whole.names[1:]
+
+
+TOOLS = """
+create table tool_calls (response_id, name, arguments, tool_call_id);
+create table tool_results (response_id, name, output, tool_call_id, exception);
+insert into responses values ('1a', 'c', '', 'done', 'm', null);
+insert into tool_calls values ('1', 'read_file', '{"path": "a.txt"}', 'call_1');
+insert into tool_results values ('1a', 'read_file', 'Error: gone', 'call_1', 'OSError: gone');
+alter table threads add forked_from;
+update threads set forked_from = 'b';
+alter table turns add parent_message_hash;
+alter table turns add tip_message_hash;
+update turns set parent_message_hash = 'prompt', tip_message_hash = 'call' where id = '2';
+update turns set parent_message_hash = 'result', tip_message_hash = 'answer' where id = '4';
+create table messages (hash, parent_hash, role);
+insert into messages values ('prompt', null, 'user'), ('call', 'prompt', 'assistant'), ('result', 'call', 'tool'),
+    ('answer', 'result', 'assistant');
+create table parts (message_hash, type, tool_name, payload);
+insert into parts values ('call', 'tool_call', 'bash', '{"arguments": {"command": "ls"}, "tool_call_id": "call_1"}'),
+    ('result', 'tool_result', 'bash', '{"output": "a.txt", "tool_call_id": "call_1"}');
+"""
+
+
+def test_calls_of_both_generations_get_their_results_though_their_ids_repeat(tmp_path):
+    with database(tmp_path, UPGRADED + TOOLS):
+        [chat] = read_all(tmp_path / "logs.db").conversations
+    calls = [[(call.kind, call.input, call.output, call.error) for call in entry.calls] for entry in chat.entries]
+    assert calls == [[("read", "path: a.txt", "Error: gone", True)], [("shell", "ls", "a.txt", False)]]
+    assert chat.parent == "b"
+
+
+def test_a_refresh_reads_only_the_conversations_that_changed(tmp_path):
+    with database(tmp_path, f"{UPGRADED} insert into responses values ('5', 'd', 'q', 'a', 'm', null);") as connection:
+        assert len(read_all(tmp_path / "logs.db", bookmark=(first := Bookmark())).conversations) == 2
+        connection.executescript("insert into responses values ('6', 'd', 'r', 'b', 'm', null)")
+        assert read_all(tmp_path / "logs.db", bookmark=Bookmark(first.after)).pairs == [("q", "a"), ("r", "b")]
+
+
+def test_a_declined_call_is_denied_and_a_result_with_no_call_is_kept(load):
+    declined = {"name": "rm", "output": "Cancelled: User cancelled tool call", "exception": "CancelToolCall"}
+    [call] = load(array(llm_call("1", "", "ok") | {"tool_results": [declined]})).entries[0].calls
+    assert (call.name, call.denied) == ("rm", True)
+
+
+@pytest.mark.parametrize(
+    ("details", "total"),
+    [({"prompt_tokens_details": {"cached_tokens": 6}}, 10), ('{"cache_read_input_tokens": 6}', 16)],
+)
+def test_input_tokens_include_cached_ones_for_every_vendor(load, details, total):
+    [entry] = load(array(llm_call("1", "q", "a") | {"input_tokens": 10, "token_details": details})).entries
+    assert entry.usage == {"input_tokens": total, "cached_tokens": 6}
