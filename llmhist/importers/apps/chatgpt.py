@@ -1,11 +1,13 @@
 """ChatGPT's export: each conversation is a tree of nodes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from llmhist.fields import Record
-from llmhist.importers.conversation import Conversation
+from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.calls import as_text, call, decoded
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.trees import pair_tree
 from llmhist.importers.parsing.turns import Turn, conversation, role_of
@@ -16,6 +18,9 @@ from llmhist.text.times import parse_timestamp
 NAME = "chatgpt"
 
 _MARKER = "\ue200([^\ue200\ue201]*)\ue201|[\ue200-\ue204]|【[0-9:]+†[^【】]*】"
+_RESULT_KEYS = ("title", "url", "text", "result", "summary")
+# The first reasoning models' thoughts stand as this tool's results.
+_THOUGHTS = "a8km123"
 
 
 def recognises(record: Record) -> bool:
@@ -33,15 +38,20 @@ def _conversation(record: Record) -> Conversation:
     mapping, model = fields.child(record, "mapping"), fields.label(record, "default_model_slug")
     if not all(isinstance(node, dict) for node in mapping.values()):
         raise Unreadable("a node of `mapping` is not an object")
-    nodes = {name: _turn(fields.child(node, "message"), model) for name, node in mapping.items()}
+    messages = {name: fields.child(node, "message") for name, node in mapping.items()}
+    nodes = {name: _turn(message, model) for name, message in messages.items()}
     for name, turn in nodes.items():
         turn.id, turn.parent = turn.id or name, fields.label(mapping[name], "parent")
+    _add_results(nodes, messages)
+    _add_reports(nodes, messages)
+    metadata = (fields.child(message, "metadata") for message in messages.values())
     return conversation(
         NAME,
         fields.label(record, "conversation_id", "id"),
         pair_tree(nodes, fields.label(record, "current_node")),
         parse_timestamp(record.get("create_time")),
         fields.label(record, "title"),
+        parent=next(filter(None, (fields.label(each, "branching_from_conversation_id") for each in metadata)), None),
     )
 
 
@@ -51,9 +61,13 @@ def _turn(message: Record, default_model: str | None) -> Turn:
     author, content, metadata = (fields.child(message, key) for key in ("author", "content", "metadata"))
     fields.require(author, "role")
     role = role_of(fields.string(author, "role"))
+    model = fields.label(metadata, "model_slug") or default_model
+    tool = fields.string(message, "recipient") if role else ""
+    if role == "assistant" and tool not in ("all", ""):
+        return Turn(role, model=model, calls=[_call(tool, content)])
     if (
         not role
-        or fields.string(message, "recipient") not in ("all", "")
+        or tool not in ("all", "")
         or fields.string(content, "content_type") not in ("text", "multimodal_text", "")
         or metadata.get("is_visually_hidden_from_conversation")
     ):
@@ -64,8 +78,63 @@ def _turn(message: Record, default_model: str | None) -> Turn:
         re.sub(_MARKER, _visible, text) if role == "assistant" and not text.isascii() else text,
         fields.label(message, "id"),
         parse_timestamp(message.get("create_time")),
-        fields.label(metadata, "model_slug") or default_model,
+        model,
     )
+
+
+def _call(tool: str, content: Record) -> Call:
+    text = "\n".join(fields.texts(content, "parts" if "parts" in content else "text"))
+    return call(tool, text, kind="web" if tool.startswith(("web.", "browser.")) else None)
+
+
+def _add_results(nodes: dict[str, Turn], messages: dict[str, Record]) -> None:
+    """Give each call the text of the tool nodes below it. Nothing but their place says whose results they are."""
+    results = {name: each for name, each in messages.items() if fields.child(each, "author").get("role") == "tool"}
+    below = defaultdict(list)
+    for name, turn in nodes.items():
+        if not turn.role:
+            below[turn.parent].append(name)
+    for name, turn in nodes.items():
+        pending, found = below.pop(name, []) if turn.calls else [], []
+        while pending:
+            found += [results.pop(each)] if (each := pending.pop(0)) in results else []
+            pending += below.pop(each, [])
+        if found:
+            _finish(turn.calls[0], found)
+    for name, result in results.items():
+        orphan = call(fields.label(result["author"], "name"), None)
+        _finish(orphan, [result])
+        if orphan.output and orphan.name != _THOUGHTS:
+            nodes[name].role, nodes[name].calls = "assistant", [orphan]
+
+
+def _finish(made: Call, results: list[Record]) -> None:
+    texts: list[str] = []
+    for result in results:
+        content = fields.child(result, "content")
+        texts += (as_text(content.get(key)) for key in _RESULT_KEYS)
+        parts = content.get("parts")
+        for part in parts if isinstance(parts, list) else ():
+            texts.append("[image]" if isinstance(part, dict) and "asset_pointer" in part else as_text(part))
+        match result:
+            case {"content": {"content_type": "system_error"}}:
+                made.error = True
+            case {"metadata": {"aggregate_result": {"status": str(status)}}}:
+                made.error |= status.startswith("failed")
+    made.output = "\n".join(filter(None, texts))
+
+
+def _add_reports(nodes: dict[str, Turn], messages: dict[str, Record]) -> None:
+    """A deep research report is an answer, but lies in the state of a tool's widget, which later nodes may repeat."""
+    seen = {turn.text for turn in nodes.values()}
+    for name, message in messages.items():
+        widget = fields.child(message, "metadata").get("chatgpt_sdk")
+        match decoded(widget.get("widget_state")) if isinstance(widget, dict) else None:
+            case {"report_message": dict(report)} if not (turn := nodes[name]).text and turn.role != "user":
+                text = re.sub(_MARKER, _visible, "\n".join(fields.texts(fields.child(report, "content"), "parts")))
+                if text not in seen:
+                    seen.add(text)
+                    turn.role, turn.text, turn.former = "assistant", text, ""
 
 
 def _visible(marker: re.Match[str]) -> str:

@@ -1,10 +1,12 @@
-"""Claude.ai's export, and browser extensions' dumps of one chat."""
+"""Claude.ai's export with its design chats, and browser extensions' dumps of one chat."""
 
+import re
 from collections.abc import Iterator
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.parsing import fields
+from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.calls import Calls
 from llmhist.importers.parsing.keys import Distinct
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.trees import pair_tree
@@ -14,9 +16,11 @@ from llmhist.text.times import parse_timestamp
 
 NAME = "claude-ai"
 
+_PASTE = re.compile(r"(paste(-\d+)?\.txt)?")
+
 
 def recognises(record: Record) -> bool:
-    return "chat_messages" in record
+    return "chat_messages" in record or _is_design_chat(record) or _is_project(record)
 
 
 def read(stream: RecordStream) -> Iterator[Conversation]:
@@ -24,7 +28,12 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 
 
 def _conversation(record: Record) -> Conversation:
-    fields.require(record, "chat_messages")
+    if _is_design_chat(record):
+        messages = list(map(_design_message, fields.children(record, "messages")))
+        record = record | {"chat_messages": messages, "name": record.get("title")}
+        record.setdefault("created_at", messages[0].get("created_at") if messages else None)
+    elif not _is_project(record):  # An export has a file for each project, which holds no chats.
+        fields.require(record, "chat_messages")
     nodes: dict[str, Turn] = {}
     distinct = Distinct()
     for message in fields.children(record, "chat_messages"):
@@ -45,13 +54,51 @@ def _turn(message: Record, model: str | None) -> Turn:
     role = role_of(message.get("sender"), user="human")
     if not role:
         raise Unreadable("a message's `sender` is neither `human` nor `assistant`")
+    turn = _prompt(message) if role == "user" else _answer(message)
+    turn.id, turn.time, turn.model = fields.label(message, "uuid"), parse_timestamp(message.get("created_at")), model
+    return turn
+
+
+def _prompt(message: Record) -> Turn:
+    """A long paste becomes an attachment. An uploaded file is no part of a prompt, unless it is all there is."""
     text = "\n\n".join(fields.texts(message, "content")) or _flat_text(message)
-    if role == "assistant":
-        text = fields.without(text, "<antThinking>", "</antThinking>").strip()
-    elif not text.strip():
-        # A long paste becomes an attachment, and may be the whole prompt.
-        text = "\n\n".join(fields.string(file, "extracted_content") for file in fields.children(message, "attachments"))
-    return Turn(role, text, fields.label(message, "uuid"), parse_timestamp(message.get("created_at")), model)
+    files = fields.children(message, "attachments")
+    if not text.strip():
+        return Turn("user", "\n\n".join(fields.string(file, "extracted_content") for file in files))
+    pasted = (file for file in files if _PASTE.fullmatch(fields.label(file, "file_name") or ""))
+    pastes = [paste for file in pasted if (paste := fields.string(file, "extracted_content"))]
+    return Turn("user", "\n\n".join([text, *pastes]), former=text if pastes else None)
+
+
+def _answer(message: Record) -> Turn:
+    turn = blocks.answer(fields.blocks(message, "content"), Calls())
+    for made in turn.calls:
+        made.at = len(_without_thoughts(turn.text[: made.at]))
+    turn.text = _without_thoughts(turn.text or _flat_text(message))
+    return turn
+
+
+def _without_thoughts(text: str) -> str:
+    return fields.without(text, "<antThinking>", "</antThinking>").strip()
+
+
+def _is_design_chat(record: Record) -> bool:
+    messages = record.get("messages")
+    if not (record.keys() >= {"uuid", "project"} and isinstance(messages, list)):
+        return False
+    return all(isinstance(message, dict) and isinstance(message.get("content"), dict) for message in messages[:1])
+
+
+def _is_project(record: Record) -> bool:
+    return record.keys() >= {"uuid", "prompt_template", "docs"}
+
+
+def _design_message(message: Record) -> Record:
+    """A message of a design chat, in the shape of an ordinary one."""
+    content = fields.child(message, "content")
+    fields.require(message, "role", "content")
+    sender = "human" if message["role"] == "user" else message["role"]
+    return message | {"sender": sender, "text": content.get("content"), "content": content.get("contentBlocks")}
 
 
 def _flat_text(message: Record) -> str:
