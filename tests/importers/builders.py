@@ -91,6 +91,42 @@ def llm_call(id, prompt, response):
     return {"id": id, "prompt": prompt, "response": response, **facts}
 
 
+def deepseek(*messages, id="d1"):
+    """Each message is a list of fragments, and follows the one before it."""
+    mapping = {"root": {"parent": None, "message": None}}
+    for fragments in messages:
+        message = {"inserted_at": TIME, "model": "deepseek-chat", "fragments": fragments}
+        mapping[str(len(mapping))] = {"parent": list(mapping)[-1], "message": message}
+    return {"id": id, "title": "Herons", "inserted_at": TIME, "mapping": mapping}
+
+
+def fragment(kind, content, **more):
+    return {"type": kind, "content": content, **more}
+
+
+def grok(*responses, **facts):
+    conversation = {"id": "k1", "title": "Herons", "create_time": TIME, **facts}
+    return {"conversation": conversation, "responses": [{"response": response} for response in responses]}
+
+
+def grok_response(id, parent, sender, message, **more):
+    return {"_id": id, "parent_response_id": parent, "sender": sender, "message": message, **more}
+
+
+def librechat(*messages, key="messages"):
+    return {"conversationId": "l1", "title": "Herons", "options": {"model": "gpt-5"}, key: list(messages)}
+
+
+def libre_message(id, parent, is_typed, text, **more):
+    facts = {"messageId": id, "parentMessageId": parent or "00000000-0000-0000-0000-000000000000", "createdAt": TIME}
+    return facts | {"isCreatedByUser": is_typed, "text": text, **more}
+
+
+def activity(title, html=None, time=TIME, **more):
+    answer = {"safeHtmlItem": [{"html": html}]} if html else {}
+    return {"header": "Gemini Apps", "title": title, "time": time, "products": ["Gemini Apps"], **answer, **more}
+
+
 def one_message(prompt, response):
     """The records of a file with this one message, by format."""
     question, answer = web_message("u", None, "user", prompt), web_message("a", "u", "assistant", response)
@@ -104,6 +140,10 @@ def one_message(prompt, response):
             codex_line("event_msg", type="agent_message", message=response),
         ],
         "gemini-cli": [GEMINI_HEADER, gemini("u", "user", [{"text": prompt}]), gemini("a", "gemini", response)],
+        "deepseek": [deepseek([fragment("REQUEST", prompt)], [fragment("RESPONSE", response)])],
+        "gemini-takeout": [activity(f"Prompted {prompt}", f"<p>{response}</p>")],
+        "grok": [grok(grok_response("u", None, "human", prompt), grok_response("a", "u", "assistant", response))],
+        "librechat": [librechat(libre_message("u", None, True, prompt), libre_message("a", "u", False, response))],
         "jsonl": [{"prompt": prompt, "response": response}],
         "llm": [llm_call("r1", prompt, response)],
         "open-webui": [{"chat": open_webui(question, answer)}],
