@@ -24,23 +24,27 @@ if TYPE_CHECKING:
     from llmhist.operations.cursor import Cursor
     from llmhist.operations.doctor import Diagnosis
     from llmhist.operations.import_.run import ImportSummary
+    from llmhist.operations.import_.sources import Source
     from llmhist.operations.redact import Redaction
+    from llmhist.operations.resume import Resumption
     from llmhist.operations.stats import Activity
     from llmhist.operations.summaries import SessionSummary
+    from llmhist.search.calls import CallSearch
     from llmhist.search.find import Search
     from llmhist.search.hit import Hit, Match, ToolMatch
     from llmhist.session import Session
 
 __all__ = [
-    "Activity", "ConfigError", "Cursor", "Diagnosis", "Finding", "History", "Hit", "ImportSummary", "InputError",
-    "LlmhistError", "Match", "Message", "NoMessageError", "NotFoundError", "PatternError", "ProviderError", "ReadError",
-    "Redaction", "Ref", "Report", "Rule", "Search", "Session", "SessionSummary", "ToolCall", "ToolMatch",
-    "WriteError", "__version__",
+    "Activity", "CallSearch", "ConfigError", "Cursor", "Diagnosis", "Finding", "History", "Hit", "ImportSummary",
+    "InputError", "LlmhistError", "Match", "Message", "NoMessageError", "NotFoundError", "PatternError",
+    "ProviderError", "ReadError", "Redaction", "Ref", "Report", "Resumption", "Rule", "Search", "Session",
+    "SessionSummary", "Source", "ToolCall", "ToolMatch", "WriteError", "__version__",
 ]  # fmt: skip
 
 # These load when they are first named, so that no command pays for the others.
 _MODULES = {
     "Activity": "operations.stats",
+    "CallSearch": "search.calls",
     "Cursor": "operations.cursor",
     "Diagnosis": "operations.doctor",
     "Finding": "checks.gate",
@@ -52,10 +56,12 @@ _MODULES = {
     "Redaction": "operations.redact",
     "Ref": "message",
     "Report": "checks.gate",
+    "Resumption": "operations.resume",
     "Rule": "checks.rules",
     "Search": "search.find",
     "Session": "session",
     "SessionSummary": "operations.summaries",
+    "Source": "operations.import_.sources",
     "ToolCall": "message",
     "ToolMatch": "search.hit",
 }

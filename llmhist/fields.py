@@ -48,13 +48,16 @@ FIELDS = (
     Field("attachments.sha256", own_form="[0-9a-f]{64}"),
     Field("attachments.type", own_form="image/(png|jpeg|gif|webp)|application/pdf"),
     *(Field(f"attachments.{key}") for key in ("name", "size")),
-    *map(Field, ("id", "session", "model", "duration_ms", "ending", "with", "new_topic", "redacted")),
+    *map(Field, ("id", "session", "model", "duration_ms", "ending", "with", "with_calls", "new_topic", "redacted")),
     # The header.
     Field("dropped", own_form=_HASH),
     Field("source", own_form=_SOURCE),
     Field("conversation", own_form=_CONVERSATION),
     Field("parent", own_form=rf"({_SOURCE}-\d{{8}}-)?[0-9a-f]{{10}}"),
-    *map(Field, ("llmhist", "next_id", "title", "system", "project", "git_branch", "context_from", "deleted")),
+    *map(
+        Field,
+        ("llmhist", "next_id", "title", "system", "project", "git_branch", "sub_agent", "context_from", "deleted"),
+    ),
 )
 MESSAGE_PLACES = tuple(field.path for field in FIELDS if field.searched and "." not in field.path)
 CALL_PLACES = tuple(field.path.partition(".")[2] for field in FIELDS if field.searched and "." in field.path)

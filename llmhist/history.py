@@ -179,17 +179,16 @@ class History:
         """The tool calls whose input a pattern matches, unless `places` says where else to look."""
         from llmhist.pattern.matcher import Matcher, choose_mode
         from llmhist.reading.filters import Filter
-        from llmhist.search.calls import CallSearch
+        from llmhist.search.calls import CallQuery, CallSearch
         from llmhist.search.places import Places
-        from llmhist.search.query import Query
 
         mode = choose_mode(literal=literal, regex=regex, extended=extended)
-        matchers = [Matcher(text, mode, ignore_case) for text in _several(pattern)]
+        matchers = [Matcher(text, mode, ignore_case) for text in _several(pattern) if text]
         filter = Filter(model, since, until, **filters)
         chosen = Places.chosen("both", places, with_calls, filter.calls, ("input",))
         return CallSearch(
             self._scope(sessions, paths, self._on_error or _raise),
-            Query(matchers, chosen, match_all=match_all, invert=invert),
+            CallQuery(matchers, chosen, match_all=match_all, invert=invert),
             filter,
             reverse=reverse,
             sort=sort,
@@ -333,7 +332,7 @@ class History:
 
         `follow=True` also turns the commands' refresh on. `follow=False` turns it off, and imports only given paths.
         """
-        from llmhist.operations.import_.run import import_chats
+        from llmhist.operations.import_.request import import_chats
 
         target = None if session is None else locate.resolve(self._config, session)
         with reporting(self._on_error) as on_error:
@@ -372,11 +371,12 @@ class History:
         with reporting(self._on_error) as on_error:
             return sources(self._config, on_error)
 
-    def resume(self, session: StrPath) -> Resumption:
-        """How to go back into the conversation that a session was imported from. Nothing is started."""
+    def resume(self, session: StrPath, id: int | None = None) -> Resumption:
+        """How to go back into the conversation that a session, or one message of it, came from. Nothing is started."""
         from llmhist.operations.resume import resumption
 
-        return resumption(self._config, self.lookup(session)._file)
+        with reporting(self._on_error) as on_error:
+            return resumption(self._config, self.lookup(session)._file, id, on_error)
 
     def stats(
         self,

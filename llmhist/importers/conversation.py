@@ -96,7 +96,7 @@ class FormerGrouping:
     """Those of today's entries."""
     entries: list[Entry]
     """The former messages, with their calls."""
-    missed: list[tuple[str | None, Entry]]
+    missed: list[tuple[str, Entry]]
     """Each missed prompt with no response, after the key of the former message in which it lay."""
 
 
@@ -117,3 +117,5 @@ class Conversation:
     git_branch: str | None = None
     parent: str | None = None
     """The id of the conversation, in the same format, that started this sub-agent or that this was forked from."""
+    is_sub_agent: bool = False
+    """Needed only where its id is not of the form `PARENT/AGENT`. `resume` then goes to the parent."""

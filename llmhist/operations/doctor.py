@@ -1,12 +1,14 @@
-"""Verifying the configuration and every line of every session."""
+"""Verify the configuration and every line of every session."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from llmhist import providers
 from llmhist.config import Config
 from llmhist.errors import ConfigError, LlmhistError
 from llmhist.operations import remove
+from llmhist.operations.import_.sources import followed
 from llmhist.reading import locate
 from llmhist.reading.locate import SessionFile
 from llmhist.reading.messages import read_messages
@@ -25,6 +27,8 @@ class Diagnosis:
     errors: list[LlmhistError] = field(default_factory=list)
     moved: dict[str, int] = field(default_factory=dict)
     """How many lines a repair moved to each side file."""
+    followed: dict[str, datetime | None] | None = None
+    """The folders and files that a refresh looks at, each with when it was last read. None if refresh is off."""
 
 
 def diagnose(config: Config, scope: list[SessionFile], *, repair: bool) -> Diagnosis:
@@ -32,6 +36,7 @@ def diagnose(config: Config, scope: list[SessionFile], *, repair: bool) -> Diagn
         {"config": config.file, "sessions": config.sessions, "state": config.state, "cache": config.cache}
     )
     try:
+        diagnosis.followed = followed(config)
         _examine_settings(config, diagnosis)
     except LlmhistError as error:
         diagnosis.errors.append(error)

@@ -14,6 +14,7 @@ import pytest
 
 from llmhist import History, ReadError
 from llmhist.importers import reader
+from llmhist.operations.import_.request import OUTPUT_NOTE
 from tests.importers.builders import EPOCH, array, chatgpt, chatgpt_pair, lines, node, one_message, zipped
 from tests.importers.test_samples import OURS
 from tests.program import files_holding, on_terminal, run, start, stored
@@ -73,7 +74,7 @@ def test_public_samples_give_their_expected_counts_and_phrases(tmp_path):
     for number, row in enumerate(samples):
         home, file = tmp_path / str(number), DATA / "exports" / row["file"]
         result = run("import", file, "--json", env={"LLMHIST_HOME": str(home)})
-        assert (result.status, result.err) == (0, ""), file
+        assert (result.status, result.err.replace(f"llmhist: {OUTPUT_NOTE}\n", "")) == (0, ""), file
         messages = [message for name in result.json[0]["sessions"] for message in stored(home, name)]
         active = [message for message in messages if not message["origin"].get("branch")]
         found = str(len(active)), str(sum(bool(message["response"]) for message in active))

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Annotated
 
 from typer import Option
@@ -19,7 +20,7 @@ def command(
         bool, Option("--repair", help="Move damaged lines to SESSION.jsonl.damaged. Nothing is thrown away.")
     ] = False,
 ) -> int:
-    """Verify the configuration and every line of every session, and print the folders and model in use."""
+    """Verify the configuration and every line of every session, and print the folders, model and sources in use."""
     diagnosis = History().doctor(sessions=sessions or None, repair=repair)
     for error in diagnosis.errors:
         status.report(error)
@@ -28,6 +29,7 @@ def command(
         f"{diagnosis.model} ({diagnosis.address})" if diagnosis.model else "none; see `llmhist send --help`"
     )
     facts["history"] = f"{plural(diagnosis.message_count, 'message')} in {plural(diagnosis.session_count, 'session')}"
+    facts["refresh"] = _refresh(diagnosis.followed)
     facts["problems"] = str(len(diagnosis.errors) or "none")
     output.write_text("".join(f"{name:<10}{fact}\n" for name, fact in facts.items()))
     for side_file, count in diagnosis.moved.items():
@@ -35,3 +37,12 @@ def command(
     if not repair and any(isinstance(error, ReadError) and error.line for error in diagnosis.errors):
         output.note("`llmhist doctor --repair` moves damaged lines to a side file")
     return status.OK
+
+
+def _refresh(followed: dict[str, datetime | None] | None) -> str:
+    if followed is None:
+        return "off; `llmhist import --follow` turns it on"
+    times = (
+        f"last read {time.astimezone():%Y-%m-%d %H:%M}" if time else "nothing read yet" for time in followed.values()
+    )
+    return "on" + "".join(f"\n{'':<10}{place} ({time})" for place, time in zip(followed, times, strict=True))

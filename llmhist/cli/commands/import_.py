@@ -6,14 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from llmhist import ImportSummary
+from llmhist import ImportSummary, InputError
 from llmhist.cli import options, output, status
 from llmhist.cli.printers.plain import write_json
-from llmhist.importers.registry import NAMES
+from llmhist.cli.printers.sources import print_sources
 from llmhist.text.plural import plural
 
 EXAMPLES = {
-    "llmhist import": "This machine's Claude Code, Codex, Gemini CLI and llm histories.",
+    "llmhist import --follow": "Every agent's history on this machine, kept current from now on.",
+    "llmhist import --list": "The known sources, and how much of each is imported.",
     "llmhist import chatgpt-export.zip": "An export, just as it was downloaded.",
     "llm logs -n 0 --json | llmhist import - -s llm": "From stdin, into one session.",
 }
@@ -30,7 +31,7 @@ def command(
     ] = None,
     format: Annotated[
         str | None,
-        Option("--from", metavar="FORMAT", help=f"Don't recognise the format; it is one of {', '.join(NAMES)}."),
+        Option("--from", metavar="FORMAT", help="Read as this format; --list names them. Default: recognised."),
     ] = None,
     session: Annotated[
         str | None,
@@ -42,21 +43,51 @@ def command(
             rich_help_panel=options.SCOPE,
         ),
     ] = None,
+    follow: Annotated[
+        bool, Option("--follow", help="From now on, import what the agents have written before each search.")
+    ] = False,
+    no_follow: Annotated[bool, Option("--no-follow", help="Turn that off.")] = False,
+    no_tool_output: Annotated[
+        bool, Option("--no-tool-output", help="Store tool calls without their output, which can hold secrets.")
+    ] = False,
+    listing: Annotated[
+        bool, Option("--list", help="Show each known source: where it is, and how much is imported.")
+    ] = False,
     dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> int:
-    """Import chats from other tools, each conversation as a session.
+    """Import chats and agents' work from other tools, each conversation as a session.
 
     Sources are only read. Importing again adds only what is new.
     """
+    history = status.open_history()
+    if follow and no_follow:
+        raise InputError("--follow and --no-follow can't be used together")
+    if listing:
+        if paths or format or session or follow or no_follow:
+            raise InputError("--list imports nothing, so it takes no path, --from, -s or --follow")
+        print_sources(history.sources(), json=json)
+        return status.OK
     with _progress_bar() as on_progress:
-        summary = status.open_history().import_chats(
-            *paths or (), format=format, session=session, dry_run=dry_run, on_progress=on_progress
+        summary = history.import_chats(
+            *paths or (),
+            format=format,
+            session=session,
+            dry_run=dry_run,
+            tool_output=False if no_tool_output else None,
+            follow=follow if follow or no_follow else None,
+            on_progress=on_progress,
         )
     if json:
-        write_json(asdict(summary) | {"dry_run": dry_run})
-    else:
+        write_json({key: value for key, value in asdict(summary).items() if key != "notes"} | {"dry_run": dry_run})
+    elif paths or not no_follow:
         output.write_text(_describe(summary, dry_run))
+    for note in summary.notes:
+        output.note(note)
+    if (follow or no_follow) and not dry_run:
+        output.note(f"refresh is {'on: each search first takes in what is new' if follow else 'off'}")
+    elif not (paths or dry_run or history.is_following) and output.on_terminal():
+        output.note("`llmhist import --follow` keeps the history current from now on")
     return status.OK
 
 

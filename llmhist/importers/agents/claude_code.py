@@ -50,8 +50,17 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
             continue
         name, started = "/".join(filter(None, (thread.session, thread.agent))), thread.started
         title = None if thread.agent else transcript.title
-        facts = {"project": thread.project, "git_branch": thread.git_branch, "parent": thread.parent}
-        yield conversation(NAME, name, pair(prompts.with_commands_rebuilt(thread.turns)), started, title, **facts)
+        entries = pair(prompts.with_commands_rebuilt(thread.turns))
+        yield conversation(
+            NAME,
+            name,
+            entries,
+            started,
+            title,
+            project=thread.project,
+            git_branch=thread.git_branch,
+            parent=thread.parent,
+        )
     if not transcript.threads:
         yield conversation(NAME, None, [], None, None)
 
@@ -132,10 +141,15 @@ class _Transcript:
         if self._queue and (stream.file is None or time.time() - stream.file.stat().st_mtime > _IDLE_SECONDS):
             self._queue.pop(all=True)
             self._add_unrepeated({})
-        if stream.is_tail and (self._titles or self._summaries or sum(not agent for _, agent in self.threads) != 1):
-            raise NeedsEarlierLines
+        if stream.is_tail:
+            if self._summaries or sum(not agent for _, agent in self.threads) != 1:
+                raise NeedsEarlierLines
+            if "custom-title" in stream.options.bookmark.before:
+                self._titles.pop("ai-title", None)
+        if self._titles.get("custom-title") or (stream.is_tail and "custom-title" in stream.options.bookmark.before):
+            stream.options.bookmark.after["custom-title"] = "seen"
         if self._is_background and stream.file and self._first and self._first.id:
-            stream.restart = None
+            stream.options.bookmark.restart = None
             original, copied = files.original_of(stream.file, self._first.id) or (None, set())
             for thread in self.threads.values() if original else ():
                 thread.parent = thread.parent or original
@@ -210,7 +224,8 @@ class _Transcript:
         inner = record | fields.child(data, "message")
         if self._has_own_file[agent] or inner["type"] not in ("user", "assistant"):
             return
-        if agent not in self._sessions and not fields.texts(fields.child(inner, "message"), "content"):
+        is_task = inner["type"] == "user" and fields.texts(fields.child(inner, "message"), "content")
+        if agent not in self._sessions and not is_task:
             self._need_earlier_lines()
             self._add(Turn("user", fields.string(data, "prompt")), inner | {"uuid": None}, agent)
         self._take_message(inner["type"], inner, agent)
@@ -234,7 +249,7 @@ class _Transcript:
             self._add_unrepeated(record)
         self._add(turn, record, agent)
         if is_plain and turn.id and not (agent or self._queue):
-            self._stream.restart = self._stream.line
+            self._stream.options.bookmark.restart = self._stream.line
 
     def _add_unrepeated(self, record: Record) -> None:
         for turn in self._queue.unrepeated():

@@ -31,6 +31,8 @@ class Bookmark:
 
     before: dict[str, str] = field(default_factory=dict)
     after: dict[str, str] = field(default_factory=dict)
+    restart: int | None = None
+    """A format may set this to the line of a prompt from which a later reading can start: see importers/tail.py."""
 
     def changed(self, conversation: str, version: object) -> bool:
         """Whether a conversation must be read, given something cheap that changes with it, such as a time."""
@@ -61,10 +63,8 @@ class RecordStream:
     """That of the record being parsed."""
     file: Path | None = None
     """Where it lies on disk, for finding the files beside it. None in a pipe or an archive."""
-    restart: int | None = None
-    """A format may set this to the line of a prompt from which a later reading can start: see importers/tail.py."""
     is_tail: bool = False
-    """The records start at such a line."""
+    """The records start at the bookmark's `restart` line, and not at the first."""
 
     @property
     def line(self) -> int | None:

@@ -111,11 +111,14 @@ def conversation(
     project: str | None = None,
     git_branch: str | None = None,
     parent: str | None = None,
+    is_sub_agent: bool = False,
 ) -> Conversation:
     """A conversation that is named by its beginning if it has no id."""
     id = id or digest(started, [(entry.key, (entry.former or [entry.prompt])[0]) for entry in entries[:1]])
     title = title if title and title.strip() else None
-    return Conversation(source, id, entries, started, title, None, project or None, git_branch or None, parent or None)
+    return Conversation(
+        source, id, entries, started, title, None, project or None, git_branch or None, parent or None, is_sub_agent
+    )
 
 
 def pair(turns: Iterable[Turn]) -> list[Entry]:

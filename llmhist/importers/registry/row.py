@@ -34,6 +34,8 @@ class Format(NamedTuple):
     """If there are any, `side_files` applies only where a neighbour or a folder above has one of these names."""
     companions: Callable[[str], Iterable[str]] = lambda path: ()
     """For a file of chats, the other files and folders whose change means that it must be read again."""
+    formerly: str | None = None
+    """The format that llmhist 1.0 took its files for."""
     resume: tuple[str, ...] = ()
     """The command that reopens a conversation. The word `{id}` stands for its id."""
     address: str | None = None

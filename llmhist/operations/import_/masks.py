@@ -1,38 +1,112 @@
-"""Keeping redacted text out of a conversation's new messages, such as a regenerated answer to the same prompt.
+"""Keep redacted text out of what an import adds, such as a regenerated answer or another session's tool output.
 
 What was redacted is stored nowhere. But the source still has it, so it shows when a redacted message is laid over
-its original, which comes before the messages that follow from it.
+its original.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, zip_longest
+from typing import Any
 
-from llmhist.fields import Record
-from llmhist.message import fields_of
-from llmhist.text.spans import MASK
+from llmhist.fields import MESSAGE_PLACES, Record
+from llmhist.operations.import_.incoming import Incoming
+from llmhist.operations.masker import Masker
+from llmhist.pattern.engine import Compiled, compile_source
+from llmhist.text.spans import MASK, Span
 
-_SIDES = fields_of("both")
+# A shorter text would turn up by chance, so it is masked only in the conversation that it was redacted from.
+_LEAST_EVERYWHERE = 6
+_LONGEST_COMPILED = 200
+_MOST_PER_REGEX = 2000
+_LEADING_WORDS = (re.compile(r"\S*\w"), re.compile(r"[\w-]+"))
 
 
 class Masks:
     def __init__(self) -> None:
-        self._hidden: defaultdict[str, set[str]] = defaultdict(set)
+        self._everywhere = _Texts()
+        self._by_conversation: defaultdict[str, _Texts] = defaultdict(_Texts)
 
-    def learn(self, redacted: Record, original: Record) -> None:
-        for side in _SIDES:
-            self._hidden[_conversation(original)].update(_hidden_texts(redacted[side], original[side]))
+    def learn(self, redacted: Record, original: Incoming) -> None:
+        conversation = _conversation(original.record)
+        former = dict(zip(MESSAGE_PLACES, original.former or (), strict=False))
+        for hidden in chain(_hidden_in(redacted, original.record), _hidden_in(redacted, former)):
+            self._add(hidden, conversation)
+        # Where a mask ends a response that has since grown, all the rest looks hidden. Its first word surely was.
+        if redacted["response"].endswith(MASK):
+            for response in filter(None, (original.record["response"], former.get("response"))):
+                last = ["", *_hidden_texts(redacted["response"], response)][-1]
+                for word in filter(None, (form.match(last) for form in _LEADING_WORDS)):
+                    self._add(word[0], conversation)
+
+    def learn_header(self, redacted: Record, original: Record) -> None:
+        for hidden in _hidden_in(redacted, original):
+            self._add(hidden, _conversation(original))
 
     def apply(self, record: Record) -> Record:
-        texts = sides = {side: record[side] for side in _SIDES}
-        # Longest first, so that a text is not broken up by another that is part of it.
-        for hidden in sorted(self._hidden.get(_conversation(record), ()), key=len, reverse=True):
-            texts = {side: _masked(text, hidden) for side, text in texts.items()}
-        return record if texts == sides else record | texts | {"redacted": True}
+        """The same message or header if it holds no hidden text, else a masked copy."""
+        sets = [texts for texts in (self._everywhere, self._by_conversation.get(_conversation(record))) if texts]
+        if not sets:
+            return record
+        masked = Masker(lambda text: [span for texts in sets for span in texts.spans(text)]).record(record)
+        if masked is not record and "origin" in record and not is_redacted_by_user(record):
+            masked["origin"] = record["origin"] | {"masked": True}
+        return masked
+
+    def _add(self, hidden: str, conversation: str) -> None:
+        (self._everywhere if len(hidden) >= _LEAST_EVERYWHERE else self._by_conversation[conversation]).add(hidden)
+
+
+def is_redacted_by_user(record: Record) -> bool:
+    """Such a message is never changed again, whereas one that an import masked goes on growing."""
+    origin = record.get("origin")
+    return bool(record.get("redacted")) and not (isinstance(origin, dict) and origin.get("masked"))
 
 
 def is_masked_form(redacted: Record, original: Record) -> bool:
-    return all(_is_masked_text(redacted[side], original[side]) for side in _SIDES)
+    return all(_is_masked_text(redacted[place], original[place]) for place in MESSAGE_PLACES)
+
+
+class _Texts:
+    """Finds any of many texts in one pass. They may be added between searches, so they are compiled in groups."""
+
+    def __init__(self) -> None:
+        self._known: set[str] = set()
+        self._long: list[str] = []
+        self._pending: list[str] = []
+        self._groups: list[tuple[list[str], Compiled]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._known)
+
+    def add(self, text: str) -> None:
+        if text not in self._known:
+            self._known.add(text)
+            (self._long if len(text) > _LONGEST_COMPILED else self._pending).append(text)
+
+    def spans(self, text: str) -> Iterator[Span]:
+        while self._pending:
+            self._compile()
+        for _, regex in self._groups:
+            yield from (found.span() for found in regex.finditer(text))
+        for long in self._long:
+            start = -len(long)
+            while (start := text.find(long, start + len(long))) >= 0:
+                yield start, start + len(long)
+
+    def _compile(self) -> None:
+        """Groups of a like size are joined, which keeps both their number and the compiling in all small."""
+        texts, self._pending = self._pending[:_MOST_PER_REGEX], self._pending[_MOST_PER_REGEX:]
+        while self._groups and len(self._groups[-1][0]) <= len(texts) < _MOST_PER_REGEX:
+            texts += self._groups.pop()[0]
+        # Longest first, so that a text is not broken up by another that is part of it.
+        escaped = ("".join(f"\\x{{{ord(char):x}}}" for char in text) for text in sorted(texts, key=len, reverse=True))
+        self._groups.append((texts, compile_source("|".join(escaped))))
+
+
+def _conversation(record: Record) -> str:
+    return str(record.get("origin", record).get("conversation"))
 
 
 def _is_masked_text(redacted: str, original: str) -> bool:
@@ -40,12 +114,17 @@ def _is_masked_text(redacted: str, original: str) -> bool:
     return "".join(chain.from_iterable(zip_longest(kept, hidden, fillvalue=""))) == original
 
 
-def _conversation(record: Record) -> str:
-    return str(record["origin"].get("conversation"))
-
-
-def _masked(text: str, hidden: str) -> str:
-    return MASK.join(part.replace(hidden, MASK) for part in text.split(MASK))
+def _hidden_in(redacted: Any, original: Any) -> Iterator[str]:
+    """What is hidden in any string or key of a JSON value."""
+    if isinstance(redacted, str) and isinstance(original, str):
+        yield from _hidden_texts(redacted, original) if MASK in redacted else ()
+    elif isinstance(redacted, list) and isinstance(original, list):
+        for pair in zip(redacted, original, strict=False):
+            yield from _hidden_in(*pair)
+    elif isinstance(redacted, dict) and isinstance(original, dict):
+        for key, value in redacted.items():
+            own = next((each for each in original if _is_masked_text(key, each)), key) if MASK in key else key
+            yield from chain(_hidden_in(key, own), _hidden_in(value, original.get(own)))
 
 
 def _hidden_texts(redacted: str, original: str) -> Iterator[str]:

@@ -1,15 +1,17 @@
-"""Merging imported messages into one session, so that importing again changes nothing but what is new."""
+"""Merge imported messages into one session, so that importing again changes nothing but what is new."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from hashlib import sha256
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
 from llmhist.errors import OnError
-from llmhist.fields import Record
-from llmhist.operations.import_.masks import Masks, is_masked_form
+from llmhist.fields import Record, stored_calls
+from llmhist.operations.import_.incoming import Incoming, Regrouping, digest, is_too_large, within_limit
+from llmhist.operations.import_.masks import Masks, is_masked_form, is_redacted_by_user
+from llmhist.operations.import_.revision import fingerprint, revised
 from llmhist.operations.import_.seen import Stamp, stamp_of
 from llmhist.store.records import Header
 from llmhist.store.snapshot import Snapshot
@@ -19,27 +21,28 @@ from llmhist.text import jsontext
 ADDED, UPDATED, UNCHANGED = "added", "updated", "unchanged"
 DROPPED = "message trimmed or deleted earlier"
 TOO_LARGE = f"message {jsontext.TOO_LARGE}"
-_STALE = Stamp(-1, -1, -1, -1)
+REDACTED = "new calls of a message that was redacted"
+_STALE: Stamp = (-1, -1, -1, -1)
+# These could bring back what was removed.
+_FROM_THE_TEXT = ("title", "system")
 
 
-def digest(*values: object) -> str:
-    """Stored keys and session names are made with this, so it can never change."""
-    return sha256(jsontext.encode(values)).hexdigest()[:16]
+@dataclass
+class Merging:
+    """What all the merges of one import share."""
+
+    on_error: OnError
+    dry_run: bool
+    wait: bool
+    """For a session that another process has locked."""
+    masks: Masks = field(default_factory=Masks)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    has_stored_output: bool = False
 
 
 class _Stored(NamedTuple):
-    """Enough of a stored message to tell whether its source has changed."""
-
     id: int
-    prompt_hash: int
-    response_hash: int
-    length: int
-    branch: bool
-
-    @classmethod
-    def of(cls, id: int, record: Record) -> "_Stored":
-        response = record["response"]
-        return cls(id, hash(record["prompt"]), hash(response), len(response), bool(record["origin"].get("branch")))
+    fingerprint: int
 
 
 class _Native:
@@ -66,59 +69,59 @@ class _Native:
 
 
 class Merger:
-    def __init__(self, path: str, outcomes: Counter[str], on_error: OnError, *, dry_run: bool) -> None:
+    def __init__(self, path: str, merging: Merging) -> None:
         self._path = path
-        self._outcomes = outcomes
-        self._on_error = on_error
-        self._dry_run = dry_run
+        self._merging = merging
+        self._masks = merging.masks
         self._stamp: Stamp | None = _STALE
-        self._changes: dict[str, Record] = {}
-        self._masks = Masks()
+        self._changes: dict[str, list[Incoming]] = {}
+        self._unwritten: set[str] = set()
+        self._postponed: list[Incoming] = []
 
-    def merge(self, records: Iterable[Record], facts: Header) -> Stamp | None:
-        """Return the stamp of the session that holds the records, each of which has an origin key.
-
-        `facts` are the title and system prompt that the source gives.
-        """
+    def merge(self, messages: Iterable[Incoming], facts: Header) -> Stamp | None:
+        """Return the stamp of the session once it holds the messages. `facts` is the header that the source gives."""
         if self._stamp != (stamp := stamp_of(self._path)):
             with open_writable(self._path) as snapshot:
                 self._load(snapshot, stamp)
-        records = iter(records)
-        # With nothing new, the session is not even locked.
-        first = next((record for record in records if not self._settle(record)), None)
-        if first is not None and self._dry_run:
-            for _ in self._new(chain([first], records), lambda record: {"id": 0, **record}):
-                pass
-        elif first is not None:
-            self._append(chain([first], records), facts)
-        if not self._dry_run and (self._changes or (self._stored and self._with(facts) != self._header)):
+        if self._header.get("redacted"):
+            self._masks.learn_header(self._header, facts)
+        self._add(self._regrouped(messages), facts)
+        while self._postponed:
+            postponed, self._postponed = self._postponed, []
+            self._add(iter(postponed), facts)
+        is_header_behind = self._stored and self._merged_header(facts) != self._header
+        if not self._merging.dry_run and (self._changes or is_header_behind):
             self._update(facts)
         self._changes.clear()
         return self._stamp
 
-    def _append(self, records: Iterable[Record], facts: Header) -> None:
-        with self._writing() as writer:
-            new = self._new(records, writer.number)
-            if (first := next(new, None)) is not None:
-                writer.header = self._header = self._with(facts)
-                writer.append(chain([first], new))
+    def _add(self, messages: Iterator[Incoming], facts: Header) -> None:
+        # With nothing new, the session is not even locked.
+        if (first := next(filter(None, map(self._unless_settled, messages)), None)) is None:
+            return
+        if self._merging.dry_run:
+            for _ in self._new(chain([first], messages), lambda record: {"id": 0, **record}):
+                pass
+        else:
+            with self._writing() as writer:
+                new = self._new(chain([first], messages), writer.number)
+                if (record := next(new, None)) is not None:
+                    writer.header = self._header = self._merged_header(facts)
+                    writer.append(chain([record], new))
+        self._unwritten.clear()
 
     def _update(self, facts: Header) -> None:
         def edit(record: Record) -> Record:
-            change = self._changes.get(origin_key(record) or "")
-            if not change or record.get("redacted") or not change["response"].startswith(record["response"]):
-                return record
-            completed = {name: value for name, value in record.items() if name != "status"}
-            edited = completed | {name: value for name, value in change.items() if value is not None}
-            return self._remember(self._masks.apply(edited))
+            edited = self._with_changes(record)
+            return record if edited is record else self._storing(edited)
 
         with self._writing() as writer:
-            writer.header = self._header = self._with(facts)
+            writer.header = self._header = self._merged_header(facts)
             writer.rewrite(edit)
 
     @contextmanager
     def _writing(self) -> Iterator[Writer]:
-        with writing(self._path, self._on_error) as writer:
+        with writing(self._path, self._merging.on_error, wait=self._merging.wait) as writer:
             if self._stamp != (stamp := stamp_of(self._path)):
                 self._load(writer.snapshot, stamp)
             # Until the change has succeeded, what is remembered is ahead of the file.
@@ -126,78 +129,124 @@ class Merger:
             yield writer
             self._stamp = stamp_of(self._path)
 
-    def _new(self, records: Iterable[Record], number: Callable[[Record], Record]) -> Iterator[Record]:
-        for record in records:
-            if not self._settle(record):
-                self._outcomes[ADDED] += 1
-                yield self._remember(number(self._masks.apply(record)))
+    def _new(self, messages: Iterable[Incoming], number: Callable[[Record], Record]) -> Iterator[Record]:
+        for message in filter(None, map(self._unless_settled, messages)):
+            self._merging.outcomes[ADDED] += 1
+            self._unwritten.add(message.key)
+            masked = self._masks.apply(message.record)
+            yield self._storing(number(masked if masked is message.record else within_limit(masked)))
 
-    def _settle(self, record: Record) -> bool:
-        """Deal with a record that needs no new message, and say whether it was one."""
-        if outcome := self._outcome(record):
-            self._outcomes[outcome] += 1
-        return bool(outcome)
-
-    def _outcome(self, record: Record) -> str | None:
-        key = record["origin"]["key"]
+    def _unless_settled(self, message: Incoming) -> Incoming | None:
+        """Deal with a message that needs no new id. Return any other, under the key that it is to get."""
+        key, record, outcome = message.key, message.record, UNCHANGED
         if key in self._dropped:
-            return DROPPED
-        if _is_too_large(record):
-            return TOO_LARGE
-        if key in self._redacted:
-            self._masks.learn(self._redacted[key], record)
-            return UNCHANGED
-        if (stored := self._stored.get(key)) is None:
-            return UNCHANGED if record in self._native else None
-        if self._is_rewritten(stored, record):
-            # Both versions were once seen, so both are kept.
-            record["origin"] = record["origin"] | {"key": digest(key, "rewritten")}
-            return self._outcome(record)
-        if (newer := _Stored.of(stored.id, record)) == stored or newer.length < stored.length:
-            return UNCHANGED
-        self._stored[key], self._changes[key] = newer, record
-        return UPDATED
+            outcome = DROPPED
+        elif is_too_large(record):
+            outcome = TOO_LARGE
+        elif redacted := self._redacted.get(key):
+            self._masks.learn(redacted, message)
+            outcome = REDACTED if len(stored_calls(record)) > len(stored_calls(redacted)) else UNCHANGED
+        elif key not in self._stored:
+            if record not in self._native:
+                return message
+        elif self._stored[key].fingerprint != fingerprint(record):
+            if key in self._unwritten:
+                self._postponed.append(message)
+                return None
+            # A dry run has not stored what it counted as added.
+            stored = self._fetch(key)
+            if stored and (newer := revised(stored, message, self._masks)) is None:
+                # Both versions were once seen, so both are kept.
+                origin = record["origin"] | {"key": digest(key, "rewritten")}
+                return self._unless_settled(message._replace(record=record | {"origin": origin}))
+            if not stored or newer is not stored:
+                self._changes.setdefault(key, []).append(message)
+                outcome = UPDATED
+        self._merging.outcomes[outcome] += 1
+        return None
 
-    def _is_rewritten(self, stored: _Stored, record: Record) -> bool:
-        """Whether the source has other text, and not just more or, as in an older export, less of the same."""
-        response = record["response"]
-        if hash(record["prompt"]) != stored.prompt_hash:
+    def _regrouped(self, messages: Iterable[Incoming]) -> Iterator[Incoming]:
+        """Where the session holds a run of messages as llmhist 1.0 divided it, offer those in place of today's."""
+        superseded: set[str] = set()
+        for message in messages:
+            if (run := message.regrouping) and self._holds_former(run, message):
+                superseded.update(run.keys)
+                yield from (each for each in run.messages if self._knows(each.key) or _has_content(each.record))
+                for holder, missed in run.missed:
+                    if holder in self._dropped and not self._knows(missed.key):
+                        self._merging.outcomes[DROPPED] += 1
+                    else:
+                        yield missed
+            elif message.key not in superseded:
+                yield message
+
+    def _holds_former(self, run: Regrouping, first: Incoming) -> bool:
+        former = {each.key for each in chain(run.messages, (missed for _, missed in run.missed))}
+        if any(map(self._knows, set(run.keys) - former)):
+            return False
+        if any(map(self._knows, former - set(run.keys))) or first.key in self._dropped:
             return True
-        if len(response) >= stored.length:
-            return hash(response[: stored.length]) != stored.response_hash
-        with open_writable(self._path) as snapshot:
-            found = snapshot.records(self._on_error, snapshot.seek(stored.id), snapshot.seek_past(stored.id))
-            return any(not response.startswith(each["response"][: len(response)]) for _, each in found)
+        # Both groupings have the first key. The former message goes on past the point where today's ends.
+        if redacted := self._redacted.get(first.key):
+            return not redacted.get("timestamp") or redacted["timestamp"] > (first.record["timestamp"] or "")
+        stored = self._fetch(first.key) if first.key in self._stored else None
+        response = (first.former or ("", first.record["response"]))[1]
+        return stored is not None and not stored.get("redacted") and len(stored["response"]) > len(response)
 
-    def _with(self, facts: Header) -> Header:
-        """Once anything has been removed from a session, a title or system prompt could bring it back."""
-        if self._dropped or self._has_redactions:
-            return dict(self._header)
-        return facts | self._header | {name: value for name, value in facts.items() if name == "title"}
+    def _knows(self, key: str) -> bool:
+        return key in self._stored or key in self._redacted or key in self._dropped
+
+    def _fetch(self, key: str) -> Record | None:
+        id = self._stored[key].id
+        with open_writable(self._path) as snapshot:
+            found = snapshot.records(self._merging.on_error, snapshot.seek(id), snapshot.seek_past(id))
+            return next((self._with_changes(record) for _, record in found if origin_key(record) == key), None)
+
+    def _with_changes(self, record: Record) -> Record:
+        for change in self._changes.get(origin_key(record) or "", ()):
+            record = revised(record, change, self._masks) or record
+        return record
+
+    def _merged_header(self, facts: Header) -> Header:
+        """Add the source's facts, and follow its title, unless anything was removed from the session."""
+        header = dict(self._header)
+        if self._dropped or self._redacted or header.get("redacted"):
+            facts = {key: value for key, value in facts.items() if key not in _FROM_THE_TEXT}
+        elif "title" in facts or ("source" in facts and "source" not in header):
+            # The second case is a session from llmhist 1.0, which may have taken another session's title.
+            header.pop("title", None)
+        new = self._masks.apply({key: value for key, value in facts.items() if key not in header} | _scope(facts))
+        return header | {key: value for key, value in new.items() if key not in header and key != "redacted"}
 
     def _load(self, snapshot: Snapshot, stamp: Stamp | None) -> None:
         self._stamp = stamp
         self._header = snapshot.header
         self._dropped = set(snapshot.header.get("dropped", ()))
-        self._has_redactions = bool(snapshot.header.get("redacted"))
         self._stored: dict[str, _Stored] = {}
         self._redacted: dict[str, Record] = {}
         self._native = _Native()
-        for _, record in snapshot.records(self._on_error):
-            self._has_redactions |= bool(record.get("redacted"))
+        for _, record in snapshot.records(self._merging.on_error):
             self._remember(record)
 
-    def _remember(self, record: Record) -> Record:
-        if not (key := origin_key(record)):
-            self._native.add(record)
-        elif record.get("redacted"):
-            self._redacted[key] = record
-        else:
-            self._stored[key] = _Stored.of(record["id"], record)
+    def _storing(self, record: Record) -> Record:
+        if not self._merging.has_stored_output:
+            self._merging.has_stored_output = any(call.get("output") for call in stored_calls(record))
+        self._remember(record)
         return record
 
+    def _remember(self, record: Record) -> None:
+        if not (key := origin_key(record)):
+            self._native.add(record)
+        elif is_redacted_by_user(record):
+            self._redacted[key] = record
+        else:
+            self._stored[key] = _Stored(record["id"], fingerprint(record))
 
-def _is_too_large(record: Record) -> bool:
-    # No character takes more than six bytes, so most messages need not be encoded to be measured.
-    might_be = (len(record["prompt"]) + len(record["response"])) * 6 > jsontext.MAX_MESSAGE_BYTES // 2
-    return might_be and len(jsontext.encode(record)) + len('"id":1000000000,\n') > jsontext.MAX_MESSAGE_BYTES
+
+def _has_content(record: Record) -> bool:
+    return bool(record["prompt"].strip() or record["response"] or stored_calls(record))
+
+
+def _scope(facts: Header) -> Header:
+    """What tells the masks which conversation a header belongs to."""
+    return {"conversation": facts["conversation"]} if "conversation" in facts else {}

@@ -1,91 +1,137 @@
-"""Which files were imported whole and haven't changed since. It is only a cache, and holds no message text.
+"""Which files were imported, into which sessions, and how they stood then. It is a cache, and holds no message text.
 
-An entry holds only while its files and the sessions that they went into are all as they were, so a hit gives what
-reading the files again would give.
+A refresh reads this and nothing else when no file has changed, so it loads nothing heavy.
 """
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from typing import NamedTuple
+from zlib import crc32
 
 import msgspec
 
 from llmhist.config import Config
 from llmhist.errors import WriteError
-from llmhist.reading.locate import STDIN
 from llmhist.store import durable
 from llmhist.version import VERSION
 
+Stamp = tuple[int, int, int, int]
+"""A file's inode, size, and times of modification and of change."""
 _SECOND_NS = 10**9
+# A later version may read more out of the same file.
+_PREFIX = f"imported-{VERSION}-"
 
 
-class Stamp(NamedTuple):
-    inode: int
-    size: int
-    modified_ns: int
-    changed_ns: int
-
-
-def stamp_of(path: str) -> Stamp | None:
+def stamp_of(path: str | bytes) -> Stamp | None:
     try:
         status = os.stat(path)
-    except OSError:
+    except (OSError, ValueError):
         return None
-    return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-class Seen(msgspec.Struct, array_like=True):
-    fingerprint: str
-    outcomes: dict[str, int]
-    """What importing the files again would count."""
-    sessions: dict[str, Stamp | None]
+def is_settled(stamp: Stamp | None, since_ns: int) -> bool:
+    """Within one tick of the file system's clock, a file can change again and keep its stamp."""
+    if stamp is None:
+        return True
+    modified = stamp[2]
+    tick = _SECOND_NS // 50 if modified % (_SECOND_NS // 100) else 2 * _SECOND_NS
+    return not since_ns - tick < modified < time.time_ns() + tick
+
+
+class Tail(msgspec.Struct, array_like=True):
+    """Where in a transcript the next refresh can start: see importers/tail.py."""
+
+    offset: int
+    line: int
+    checksum: int
+    started: dict[str, float | None]
+
+
+class Seen(msgspec.Struct, array_like=True, gc=False):
+    stamps: list[tuple[bytes, Stamp | None]]
+    """Of the files, and of their companions. Empty if they were changing as they were read."""
+    sessions: list[tuple[bytes, Stamp | None]]
+    outcomes: dict[str, int] | None
+    """What importing the files again would count. None if something in them couldn't be read."""
+    read_at: float
+    format: str | None = None
+    bookmark: dict[str, str] = {}
+    tail: Tail | None = None
+    is_unreadable: bool = False
+
+    def is_current(self) -> bool:
+        return bool(self.stamps) and all(stamp_of(path) == stamp for path, stamp in self.stamps)
+
+    def is_settled_in_sessions(self) -> bool:
+        """Whether the sessions, too, are as they were, so that reading the files again would change nothing."""
+        return all(stamp_of(path) == stamp for path, stamp in self.sessions)
+
+
+class Listing(msgspec.Struct, array_like=True):
+    """The files under a followed folder. It holds while no folder in it has changed."""
+
+    folders: list[tuple[bytes, Stamp | None]]
+    files: list[bytes]
+
+
+class Settings(NamedTuple):
+    """What, beside the files, decides the result of an import."""
+
+    format: str | None = None
+    target: str | None = None
+    tool_output: bool = True
+
+
+class _Content(msgspec.Struct):
+    history: bytes
+    files: dict[bytes, Seen] = {}
+    listings: dict[bytes, Listing] = {}
+    projects: set[str] = set()
+    unredacted: dict[bytes, Stamp] = {}
+    """The sessions that held no redaction when they had this stamp."""
 
 
 class SeenFiles:
-    def __init__(self, config: Config, format: str | None, target: str | None) -> None:
-        # A later version may read more out of the same file.
-        self._path = os.path.join(config.cache, f"imported-{VERSION}")
-        # Several histories can share one cache folder.
-        self._settings = str(config.sessions), format, target and os.path.abspath(target)
-        self._added: dict[str, Seen] = {}
-        self._known: dict[str, Seen] = {}
-        with suppress(OSError, ValueError), open(self._path, "rb") as file:
-            self._known = msgspec.json.decode(file.read(), type=dict[str, Seen])
+    """Paths are kept as bytes, since they need not be UTF-8."""
 
-    def outcomes(self, paths: Sequence[str], fingerprint: str | None) -> dict[str, int] | None:
-        seen = self._known.get(self._key(paths))
-        if seen is None or seen.fingerprint != fingerprint:
-            return None
-        return seen.outcomes if all(stamp_of(path) == stamp for path, stamp in seen.sessions.items()) else None
+    def __init__(self, config: Config, settings: Settings) -> None:
+        # Several histories can share one cache folder.
+        history = os.fsencode(config.sessions)
+        name = ascii((history, settings._replace(target=settings.target and os.path.abspath(settings.target))))
+        self.path = os.path.join(config.cache, f"{_PREFIX}{crc32(name.encode()):08x}")
+        self.has_news = False
+        self.stamp = stamp_of(self.path)
+        self.content = _load(self.path, history) or _Content(history)
+
+    def get(self, paths: Sequence[str]) -> Seen | None:
+        return self.content.files.get(_key(paths))
 
     def add(self, paths: Sequence[str], seen: Seen) -> None:
-        self._added[self._key(paths)] = seen
+        self.content.files[_key(paths)] = seen
+        self.has_news |= bool(seen.sessions)
 
-    def save(self) -> None:
-        if self._added:
-            with suppress(OSError, WriteError, UnicodeEncodeError), durable.locked(self._path):
-                durable.replace(self._path, [msgspec.json.encode(self._known | self._added)])
-
-    def _key(self, paths: Sequence[str]) -> str:
-        return _digest([self._settings, *map(os.path.abspath, paths)])
+    def save(self, *, wait: bool = True) -> None:
+        with suppress(OSError, WriteError, UnicodeEncodeError), durable.locked(self.path, wait=wait):
+            durable.replace(self.path, [msgspec.msgpack.encode(self.content)])
 
 
-def fingerprint_of(paths: Sequence[str]) -> str | None:
-    """Changes whenever a file does, or the log in which SQLite keeps its newest rows. None if that can't be told."""
-    if not all(path != STDIN and os.path.isfile(path) for path in paths):
-        return None
-    stamps = [stamp_of(file) for path in paths for file in (path, f"{os.path.realpath(path)}-wal")]
-    return None if any(stamp and _is_fresh(stamp) for stamp in stamps) else _digest(stamps)
+def imported_files(config: Config) -> Iterator[tuple[str, Seen]]:
+    """Every file that is known to have been imported into this history, with whatever settings."""
+    for path in sorted(config.cache.glob(f"{_PREFIX}????????")):
+        if content := _load(str(path), os.fsencode(config.sessions)):
+            for key, seen in content.files.items():
+                yield from ((os.fsdecode(file), seen) for file in key.split(b"\0"))
 
 
-def _is_fresh(stamp: Stamp) -> bool:
-    """Within one tick of the file system's clock, a file can change again and keep its stamp."""
-    tick = _SECOND_NS // 50 if stamp.modified_ns % (_SECOND_NS // 100) else 2 * _SECOND_NS
-    return abs(time.time_ns() - stamp.modified_ns) < tick
+def _load(path: str, history: bytes) -> _Content | None:
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        content = msgspec.msgpack.decode(file.read(), type=_Content)
+        return content if content.history == history else None
+    return None
 
 
-def _digest(value: object) -> str:
-    return sha256(ascii(value).encode()).hexdigest()[:32]
+def _key(paths: Sequence[str]) -> bytes:
+    return b"\0".join(os.fsencode(os.path.abspath(path)) for path in paths)

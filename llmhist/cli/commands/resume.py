@@ -1,0 +1,58 @@
+import re
+import shlex
+from typing import Annotated
+
+from typer import Argument, Option
+
+from llmhist import History, NotFoundError, Resumption
+from llmhist.cli import options, output, status
+from llmhist.cli.handing_over import hand_over
+
+EXAMPLES = {
+    "llmhist resume 9f2c41:17": "Go back into the conversation that a hit came from.",
+    'llmhist resume "$(llmhist find --refs --sort time migration | tail -1)"': "The newest that mentions a word.",
+    "llmhist resume --print 9f2c41": "Print the command, and start nothing.",
+}
+STATUSES = {
+    0: "the command or address was printed; an agent that was started gives its own status",
+    1: "no such message",
+    2: "it can't be resumed; the reason is given",
+}
+
+
+def command(
+    *,
+    wanted: Annotated[str, Argument(metavar="REF|SESSION", help="A message's ref, or a session's name or short name.")],
+    only_print: Annotated[
+        bool, Option("--print", help="Print the command, quoted for a shell.", rich_help_panel=options.OUTPUT)
+    ] = False,
+) -> int:
+    """Go back into a conversation: start the agent that held it, in its project folder.
+
+    For a sub-agent, its parent is resumed. For a web chat, the address is printed.
+    """
+    return go_back(_resumption(status.open_history(), wanted), only_print=only_print)
+
+
+def go_back(resumption: Resumption, *, only_print: bool = False) -> int:
+    if resumption.address:
+        if resumption.address.startswith("/"):
+            output.note(f"open this path on your {resumption.tool} server")
+        output.write_text(f"{resumption.address}\n")
+    elif only_print:
+        # With ./ before it, a folder's name is no option to cd.
+        folder = resumption.folder and re.sub("^-", "./-", resumption.folder)
+        output.write_text(f"{f'cd {shlex.quote(folder)} && ' if folder else ''}{shlex.join(resumption.command)}\n")
+    else:
+        return hand_over(resumption.check(), resumption.command, resumption.folder)
+    return status.OK
+
+
+def _resumption(history: History, wanted: str) -> Resumption:
+    if not (ref := re.fullmatch(r"(?s)(.+):([0-9]{1,18})(-[0-9]+)?", wanted)):
+        return history.resume(wanted)
+    try:
+        session = history.lookup(ref[1])
+    except NotFoundError:
+        return history.resume(wanted)  # A name may end as a ref does.
+    return history.resume(session.name, int(ref[2]))

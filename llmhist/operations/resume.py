@@ -1,0 +1,99 @@
+"""Work out how to go back into an imported conversation: the agent's command line, or a web chat's address."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from llmhist.config import Config
+from llmhist.errors import InputError, NotFoundError, OnError
+from llmhist.fields import Record
+from llmhist.importers import places
+from llmhist.importers.registry import FORMATS
+from llmhist.importers.registry.row import Format
+from llmhist.operations.import_.incoming import digest
+from llmhist.operations.import_.seen import imported_files
+from llmhist.reading import locate, short_names
+from llmhist.reading.locate import SessionFile
+from llmhist.reading.messages import get_message, read_messages
+from llmhist.reading.opening import is_session_file, read_header
+
+# An id comes from a transcript. In this form it can't be an option, nor syntax for the cmd.exe behind a .cmd file.
+_PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,199}")
+
+
+@dataclass(frozen=True, slots=True)
+class Resumption:
+    """Either `command` and `folder`, or `address`."""
+
+    tool: str
+    command: list[str]
+    """The program and its arguments, to be run with no shell. Empty for a web chat."""
+    folder: str | None
+    """Where to run it; None if the source names no folder."""
+    address: str | None = None
+
+    def check(self) -> str:
+        """The program's path. NotFoundError says why the command can't be run on this machine."""
+        # A relative entry of PATH would find another program once the folder has changed.
+        if not (program := shutil.which(self.command[0])):
+            raise NotFoundError(f"{self.tool} isn't installed: there is no `{self.command[0]}` on PATH")
+        if self.folder and not os.path.isdir(self.folder):
+            raise NotFoundError(f"its project folder, {self.folder}, is gone; make it again to resume there")
+        return os.path.abspath(program)
+
+
+def resumption(config: Config, file: SessionFile, id: int | None, on_error: OnError) -> Resumption:
+    header = read_header(file)
+    message = next(read_messages(file, on_error, reverse=True), None) if id is None else get_message(file, id, on_error)
+    origin = header if "conversation" in header else (message and message.origin) or {}
+    go_on = f"`llmhist export -s {file.name}` prints it, and `llmhist send -s {file.name}` goes on with it"
+    if not (row := FORMATS.get(str(origin.get("source")))):
+        raise InputError(f"{file.name} wasn't imported from an agent; `llmhist chat -s {file.name}` goes on with it")
+    conversation = str(origin.get("conversation"))
+    if row.address:
+        return Resumption(row.title, [], None, row.address.format(id=quote(conversation, safe="")))
+    if not row.resume:
+        raise InputError(f"{row.title} has no command that resumes a conversation; {go_on}")
+    project = header.get("project") or (message and message.project)
+    if parent := _parent(config, row, conversation, header):
+        conversation, project = parent[0], parent[1].get("project") or project
+    if "{id}" in "".join(row.resume) and not _PLAIN_ID.fullmatch(conversation):
+        raise InputError(f"the conversation's id is not one that can be given to {row.title}; {go_on}")
+    if _has_expired(config, row, conversation, file, project):
+        raise NotFoundError(f"{row.title} no longer has this conversation, as when it has expired; {go_on}")
+    command = [word.replace("{id}", conversation) for word in row.resume]
+    return Resumption(row.title, command, project if isinstance(project, str) else None)
+
+
+def _parent(config: Config, row: Format, conversation: str, header: Record) -> tuple[str, Record] | None:
+    """The id and header of the conversation that started a sub-agent, which can't be resumed by itself."""
+    own, slash, _ = conversation.partition("/")
+    hash = digest(row.name, own)[:10] if slash else header.get("parent") if header.get("sub_agent") else None
+    visited = set()
+    found: tuple[str, Record] | None = (own, {}) if slash else None
+    while hash and hash not in visited:
+        visited.add(hash)
+        file = next((each for each in locate.in_history(config) if short_names.hash_of(each.name) == hash), None)
+        if not (file and (id := short_names.conversation_of(file))):
+            break
+        found = id, read_header(file)
+        hash = found[1].get("parent") if found[1].get("sub_agent") else None
+    return found
+
+
+def _has_expired(config: Config, row: Format, conversation: str, file: SessionFile, project: object) -> bool:
+    """Whether the files that it came from are gone, and none of the tool's others is named after it."""
+    endings = tuple(os.fsencode(end) for end in (file.path, f"-{digest(row.name, conversation)[:10]}{locate.SUFFIX}"))
+    sources = (
+        path for path, seen in imported_files(config) if any(each.endswith(endings) for each, _ in seen.sessions)
+    )
+    if not is_session_file(file) or any(map(os.path.exists, sources)):
+        return False
+    for place in places.places_of(row, [project] if isinstance(project, str) else []):
+        for path in places.files_in(place, lambda error: None) if os.path.isdir(place) else [place]:
+            # One file that holds many conversations may well hold this one.
+            if conversation[:8] in path or not path.endswith((".json", ".jsonl")):
+                return False
+    return True

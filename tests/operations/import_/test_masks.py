@@ -1,0 +1,93 @@
+"""Redacted text doesn't come back through an import."""
+
+import shutil
+
+import pytest
+
+from llmhist import History
+from tests.importers.builders import EPOCH, lines
+from tests.program import files_holding
+from tests.transcript import Transcript, messages, save
+
+SECRET = "hunter22"
+
+
+def said(prompt, response="ok", second=0, **more):
+    return {"prompt": prompt, "response": response, "timestamp": EPOCH + second} | more
+
+
+@pytest.fixture
+def load(tmp_path):
+    return lambda *records: History().import_chats(save(tmp_path / "logs" / "log.jsonl", lines(*records)))
+
+
+def test_masks_last_however_many_sessions_lie_between(load, home):
+    records = [said(SECRET, session="a"), *(said("q", session=f"s{n}") for n in range(70))]
+    load(*records)
+    History().redact(SECRET)
+    assert load(*records, said(f"again {SECRET}", session="a")).added == 1
+    assert files_holding(home, SECRET) == []
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ([said("q", SECRET)], [said("q", f"{SECRET}, I think"), said(f"is it {SECRET}?", second=1)]),
+        ([said(SECRET)], [said(SECRET), said("q", second=1, note={SECRET: [SECRET]})]),
+        ([said("q", note=f"a {SECRET} b")], [said("q", note=f"a {SECRET} b"), said(SECRET, second=1)]),
+        ([said("q", **{SECRET: 1})], [said("q", **{SECRET: 1}), said(SECRET, second=1)]),
+        ([{"llmhist": 1, "title": SECRET}, said("q")], [{"llmhist": 1, "title": SECRET}, said("q"), said(SECRET)]),
+    ],
+    ids=["a response that grew", "into other keys", "from another key", "from a key's name", "from the title"],
+)
+def test_text_stays_masked_wherever_it_stood_and_wherever_it_returns(load, home, first, later):
+    load(*first)
+    History().redact(SECRET)
+    assert (load(*later).added, files_holding(home, SECRET)) == (1, [])
+
+
+@pytest.mark.parametrize("has_cache", [True, False])
+def test_a_key_redacted_in_one_session_does_not_arrive_in_anothers_output(tmp_path, home, has_cache):
+    History().import_chats(Transcript("z").user(f"the key is {SECRET}").save(tmp_path / "p" / "z.jsonl"))
+    History().redact(SECRET)
+    other = Transcript("a").user("q").runs("env", f"KEY={SECRET}").save(tmp_path / "p" / "a.jsonl")
+    if not has_cache:
+        shutil.rmtree(home / "cache")
+    History().import_chats(other if has_cache else other.parent)
+    assert ([call.output for call in History().calls()], files_holding(home, SECRET)) == (["KEY=[REDACTED]"], [])
+
+
+def test_a_short_text_is_masked_only_in_its_own_conversation(load):
+    load(said("1234", session="a"))
+    History().redact("1234")
+    load(said("1234", session="a"), said("pin 1234", second=1, session="a"), said("port 1234", session="b"))
+    assert sorted(message.prompt for message in messages()) == ["[REDACTED]", "pin [REDACTED]", "port 1234"]
+
+
+def test_a_message_that_an_import_masked_goes_on_growing_also_when_the_first_source_is_gone(tmp_path, home):
+    first = Transcript("z").user(SECRET).save(tmp_path / "z.jsonl")
+    History().import_chats(first)
+    History().redact(SECRET)
+    transcript = Transcript().user("q").runs("env", f"KEY={SECRET};").says("Seen.")
+    History().import_chats(transcript.save(tmp_path / "t.jsonl"))
+    first.unlink()
+    assert History().import_chats(transcript.says(f"It is {SECRET}.").save(tmp_path / "t.jsonl")).updated == 1
+    assert "Seen.\n\nIt is [REDACTED]." in [message.response for message in messages()]
+    assert files_holding(home, SECRET) == []
+
+
+def test_a_message_that_a_user_redacted_is_never_changed_and_its_new_calls_are_counted_as_skipped(tmp_path):
+    transcript = Transcript().user(f"use {SECRET}").says("Yes.")
+    History().import_chats(transcript.save(tmp_path / "t.jsonl"))
+    History().redact(SECRET)
+    before = messages()
+    summary = History().import_chats(transcript.runs("ls").save(tmp_path / "t.jsonl"))
+    assert (messages(), summary.skipped) == (before, {"new calls of a message that was redacted": 1})
+
+
+def test_a_log_that_alternates_between_sessions_keeps_each_ones_order(load):
+    assert load(*(said(f"q{n}", second=n, session=str(n % 3)) for n in range(12))).added == 12
+    by_session = {}
+    for message in messages():
+        by_session.setdefault(message.session, []).append(int(message.prompt[1:]))
+    assert sorted(by_session.values()) == [[0, 3, 6, 9], [1, 4, 7, 10], [2, 5, 8, 11]]

@@ -1,0 +1,101 @@
+"""`resume`, with stand-ins for the agents."""
+
+import shlex
+import sys
+
+import pytest
+
+from llmhist import History
+from tests.importers.builders import array, chatgpt_pair, lines, one_message
+from tests.program import run
+from tests.transcript import SESSION, Transcript, messages, save
+
+
+@pytest.fixture(autouse=True)
+def stand_in(tmp_path, monkeypatch):
+    """The only program on PATH is a `claude` that prints its arguments and its folder."""
+    script = f"#!{sys.executable}\nimport json, os, sys\nprint(json.dumps([sys.argv[1:], os.getcwd()]))\nsys.exit(7)"
+    save(tmp_path / "tools" / "bin" / "claude", script.encode()).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "tools" / "bin"))
+
+
+@pytest.fixture
+def project(tmp_path):
+    (folder := tmp_path / "my $(shop); 'one'").mkdir()
+    return folder
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "user" / ".claude" / "projects" / "shop" / f"{SESSION}.jsonl"
+
+
+def imported(transcript, path):
+    History().import_chats(transcript.save(path))
+    return messages()[0].session
+
+
+def test_a_hit_in_a_turn_that_was_just_written_resumes_the_agent_in_its_folder(project, path):
+    transcript = Transcript(cwd=project).user("q1")
+    transcript.save(path)
+    run("import", "--follow")
+    transcript.user("the new turn").save(path)
+    result = run("resume", run("find", "--refs", "new turn").out.strip())
+    assert (result.status, result.json) == (7, [[["--resume", SESSION], str(project)]])
+
+
+def test_print_quotes_the_command_and_takes_a_short_name(project, path):
+    name = imported(Transcript(cwd=project).user("q"), path)
+    for short in (name, name[-10:-4], SESSION[:8]):
+        assert shlex.split(run("resume", "--print", short).out) == [
+            "cd",
+            str(project),
+            "&&",
+            "claude",
+            "--resume",
+            SESSION,
+        ]
+
+
+def test_a_sub_agent_resumes_its_parent(project, path):
+    imported(Transcript(cwd=project).user("q").progress("a1", Transcript().user("the task")), path)
+    assert History().resume(next(History().find("the task")).session).command == ["claude", "--resume", SESSION]
+
+
+def test_a_message_of_a_mixed_session_resumes_its_own_conversation(path):
+    for id in ("one", "two"):
+        History().import_chats(Transcript(id).user("q").save(path.with_name(f"{id}.jsonl")), session="all")
+    assert [History().resume("all", id).command[-1] for id in (1, 2)] == ["one", "two"]
+
+
+@pytest.mark.parametrize("id", ["--dangerously-skip-permissions", "a&calc", "a b", "$(x)"])
+def test_an_id_that_could_be_an_option_or_syntax_starts_nothing(project, path, id):
+    result = run("resume", imported(Transcript(id, cwd=project).user("q"), path))
+    assert (result.status, result.out, "id is not one" in result.err) == (2, "", True)
+
+
+def test_an_expired_transcript_names_export_and_send(project, path):
+    name = imported(Transcript(cwd=project).user("q"), path)
+    moved = path.rename(path.parents[1] / path.name)
+    assert run("resume", "--print", name).status == 0
+    moved.unlink()
+    result = run("resume", name)
+    assert (result.status, f"export -s {name}" in result.err, f"send -s {name}" in result.err) == (2, True, True)
+
+
+def test_it_says_when_the_agent_or_the_folder_is_missing(project, path):
+    name = imported(Transcript(cwd=project).user("q"), path)
+    assert "isn't installed" in run("resume", name, env={"PATH": str(project)}).err
+    project.rmdir()
+    assert f"{project}, is gone" in run("resume", name).err
+
+
+def test_a_web_chat_gives_its_address(tmp_path):
+    [name] = History().import_chats(save(tmp_path / "d" / "c.json", array(chatgpt_pair(id="a/b?c")))).sessions
+    assert run("resume", name).out == "https://chatgpt.com/c/a%2Fb%3Fc\n"
+
+
+def test_what_no_agent_held_says_how_to_go_on(tmp_path):
+    [name] = History().import_chats(save(tmp_path / "d" / "log.jsonl", lines(*one_message("q", "a")["jsonl"]))).sessions
+    History().session("mine").append("q", "a")
+    assert ("has no command" in run("resume", name).err, "chat -s mine" in run("resume", "mine").err) == (True, True)
