@@ -9,13 +9,14 @@ from functools import cache
 from pathlib import PurePath
 
 from llmhist.errors import OnError, ReadError
+from llmhist.importers.files.streams import MAGIC_BYTES, container_of, peek
 from llmhist.importers.registry import FORMATS, NAMES
 from llmhist.importers.registry.row import Format
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".zip", ".zst", ".db", ".sqlite", ".sqlite3")
-_ROTATION = r"(\.[\d_-]+)?"
-# A log that has been rotated or compressed.
-_AGED = re.compile(rf"(?i)\.(json|jsonl|ndjson){_ROTATION}(\.gz|\.xz|\.bz2)?$")
+# What rotation and compression add to a log's name: `.1`, `-20260101`, `.2026-01-01T09-30-00Z`, `.1.gz`.
+_AGE = r"(\.[\d_-]+|[._-]\d[\d._:T-]*Z?)?(\.gz|\.xz|\.bz2)?$"
+_AGED = re.compile(rf"(?i)\.(json|jsonl|ndjson){_AGE}")
 _SIDE_FILES = ("*.tmp-*", "*.unreadable-*", "*.damaged.*", "._*", "shared_conversations.json", "export_manifest.json")
 _OTHER_FILES = tuple(glob for row in FORMATS.values() for glob in row.files)
 
@@ -98,10 +99,15 @@ def _worth_visiting(folder: str, on_other: Callable[[str], None]) -> Iterator[st
 
 def _is_json_log(path: str) -> bool:
     """Most files that end in .log are plain text."""
-    if not re.search(rf"\.log{_ROTATION}$", path) or not os.path.isfile(path):
+    if not re.search(rf"(?i)\.log{_AGE}", path) or not os.path.isfile(path):
         return False
     try:
         with open(path, "rb") as file:
-            return b"{" in file.read(len(BOM_UTF8) + 1)
-    except OSError:
+            head = file.read(MAGIC_BYTES)
+            if (kind := container_of(head)) in ("gzip", "xz", "bzip2"):
+                from llmhist.importers.files.compressed import decompressed
+
+                head = peek(decompressed(path, kind, file), MAGIC_BYTES)[0]
+            return b"{" in head[: len(BOM_UTF8) + 1]
+    except (OSError, ReadError):
         return True  # Reading it names the fault.

@@ -103,12 +103,12 @@ class _Reader:
             yield from self._vetted(path, recognition.conversations_in_database(database))
 
     def _archive(self, path: str, kind: str, file: IO[bytes], is_outermost: bool) -> Iterator[Conversation]:
-        from llmhist.importers.files import archives
+        from llmhist.importers.files import archives, compressed
 
         if is_outermost:
             archives.check_limits(path, kind, file, chat_files)
-        if kind == "zstd":
-            return self._content(path, until_fault(archives.decompressed(path, file), self._options.on_error))
+        if kind != "zip":
+            return self._content(path, until_fault(compressed.decompressed(path, kind, file), self._options.on_error))
         return self._members(path, archives.members(path, file, chat_files))
 
     def _members(self, path: str, members: Iterator[tuple[str, Iterator[bytes]]]) -> Iterator[Conversation]:

@@ -11,6 +11,8 @@ MAX_MESSAGE_BYTES = 64 << 20
 MAX_DEPTH = 200
 TOO_LARGE = "past the limit of 64 MiB for a message"
 TOO_DEEP = f"JSON nested past the limit of {MAX_DEPTH} levels"
+# Each try at a broken line may read all the rest of it.
+_MAX_FAULTS = 8
 
 encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -32,6 +34,34 @@ def decode(data: bytes) -> Any:
     if type(value) is dict or type(value) is list:
         _check_depth(value, 1)
     return value
+
+
+def objects_in(data: bytes) -> tuple[list[Any], bool]:
+    """The whole objects that stand side by side in some bytes, and whether those hold nothing else.
+
+    After a broken object, one is looked for only after NULs, or where the broken one's first key comes again.
+    """
+    import json
+
+    text, scan = data.decode("utf-8-sig", "surrogateescape").rstrip(" \t\r\n"), json.JSONDecoder().raw_decode
+    objects: list[Any] = []
+    position = faults = 0
+    gap = re.compile(r"[ \t\0\ufeff]*")
+    while (position := gap.match(text, position).end()) < len(text) and faults < _MAX_FAULTS:  # type: ignore[union-attr]
+        try:
+            if text[position] != "{":
+                raise ValueError
+            end = scan(text, position)[1]
+            objects.append(decode(text[position:end].encode(errors="surrogateescape")))
+            position = end
+        except (ValueError, RecursionError, Unreadable):
+            faults += 1
+            first_key = re.match(r'\{"\w{1,40}"', text[position : position + 43])
+            # After one of these characters it would be a part of the broken object.
+            again = rf"|(?<![:,\[])(?<![:,\[] ){re.escape(first_key[0])}" if first_key else ""
+            start = re.compile(rf"(?<=\0)\{{{again}").search(text, position + 1)
+            position = start.start() if start else len(text)
+    return objects, not faults and "\0" not in text
 
 
 def mend_surrogates(data: bytes) -> bytes:

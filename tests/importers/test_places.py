@@ -1,3 +1,5 @@
+import bz2
+import gzip
 import os
 
 from llmhist.importers.places import files_in, local_histories
@@ -26,6 +28,25 @@ def test_a_folder_gives_the_files_that_may_hold_chats_in_order(tmp_path):
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     errors = []
     assert (list(files_in(str(tmp_path), errors.append)), errors) == ([str(tmp_path / name) for name in wanted], [])
+
+
+def test_rotated_and_compressed_logs_are_found(tmp_path):
+    files = {
+        "run.jsonl-20260101": b"{",
+        "run.jsonl-20260101.gz": gzip.compress(b"{"),
+        "run.jsonl.2026-01-01T09-30-00Z.xz": b"",
+        "run.jsonl_2026-01-01_09": b"{",
+        "run.log-2026010109": b"{",
+        "run.log.1.gz": gzip.compress(b"{}"),
+        "run.log.2.bz2": bz2.compress(b"{}"),
+        "run.log.3.gz": b"\x1f\x8b cut",
+    }
+    others = {"web.log.1.gz": gzip.compress(b"GET /"), "web.log-20260101": b"GET /", "run.jsonl-old": b"{", "a.gz": b""}
+    for name, data in (files | others).items():
+        (tmp_path / name).write_bytes(data)
+    passed_over = []
+    assert [os.path.basename(path) for path in files_in(str(tmp_path), print, passed_over.append)] == sorted(files)
+    assert sorted(map(os.path.basename, passed_over)) == sorted(others)
 
 
 def test_a_folder_that_cannot_be_listed_is_reported(tmp_path):

@@ -3,7 +3,6 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, Any
 
@@ -16,7 +15,6 @@ from llmhist.text import jsontext
 from llmhist.text.jsontext import Unreadable
 
 _HEAD = 1 << 16
-_COMPRESSED = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "xz", b"BZh9": "bzip2"}
 _FIRST_LINE_OF_A_LOG = re.compile(rb"\{.*\}\r?\n")
 
 
@@ -36,7 +34,8 @@ def line_of(stream: RecordStream, value: object) -> int | None:
     """The line on which a part of the record being parsed stands. For an object or array, that of its longest text."""
     if not isinstance(stream, _Indented):
         return stream.line
-    return stream.lines.get(id(max(_strings(value), key=len, default="")))
+    text = max(_strings(value), key=len, default="")
+    return stream.lines.get(id(text)) if text else None
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -53,11 +52,8 @@ def stream_of(path: str, chunks: Iterator[bytes], options: Options) -> RecordStr
     head, chunks = peek(chunks, _HEAD, _FIRST_LINE_OF_A_LOG.match)
     if head.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"[\0", b"\0{", b"\0[")):
         raise ReadError(path, str(jsontext.encoding_fault(head)))
-    for magic, tool in _COMPRESSED.items():
-        if head.startswith(magic):
-            raise ReadError(
-                path, f"it is compressed with {tool}; pipe in the output of `{tool} -dc`, and give - as the path"
-            )
+    if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]:
+        raise ReadError(path, "it is a tar archive; unpack it with `tar -xf`, and give the folder")
     start = head[:_HEAD].removeprefix(BOM_UTF8).lstrip()
     if _is_document(start, is_whole=len(head) < _HEAD):
         # An import has no use for lines, and finding them takes time.
@@ -83,24 +79,30 @@ def _is_document(head: bytes, is_whole: bool) -> bool:
 
 def _lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
     for number, (size, line) in enumerate(jsontext.lines(file), 1):
+        if size > jsontext.MAX_MESSAGE_BYTES:
+            yield number, Unreadable(jsontext.TOO_LARGE)
+            continue
+        if line.isspace() or (line.startswith(BOM_UTF8) and not line[3:].strip()):
+            continue
         try:
-            if size > jsontext.MAX_MESSAGE_BYTES:
-                raise Unreadable(jsontext.TOO_LARGE)
-            if line.isspace() or (line.startswith(BOM_UTF8) and not line[3:].strip()):
-                continue
-            value = jsontext.decode(line)
+            values = [jsontext.decode(line)]
         except Unreadable as fault:
-            value = fault
-            # A crash leaves NULs with no LF, so the next record, which is whole, shares their line.
-            if line.startswith(b"\0"):
-                with suppress(Unreadable):
-                    value = jsontext.decode(line.lstrip(b"\0"))
-                    yield number, fault
-        wrapped = value.get(document.WRAPPER) if type(value) is dict else None
-        if type(wrapped) is list and any(map(document.is_conversation, wrapped)):
-            yield from ((number, item) for item in wrapped)
-        else:
-            yield number, value
+            values = _salvaged(line, fault)
+        for value in values:
+            wrapped = value.get(document.WRAPPER) if type(value) is dict else None
+            if type(wrapped) is list and any(map(document.is_conversation, wrapped)):
+                yield from ((number, item) for item in wrapped)
+            else:
+                yield number, value
+
+
+def _salvaged(line: bytes, fault: Unreadable) -> list[Any]:
+    """The whole records on a line that is no single record, after the fault if the line holds anything else.
+
+    A crash leaves NULs, or half a record, with no line break, and two writers may lose the break between their records.
+    """
+    records, is_all = jsontext.objects_in(line)
+    return records if records and is_all else [fault, *records]
 
 
 def _objects(values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Record | Unreadable]]:

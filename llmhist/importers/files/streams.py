@@ -1,6 +1,7 @@
 """Byte streams that fail with a ReadError, and can be looked into though they can't seek."""
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -9,12 +10,22 @@ from llmhist.errors import OnError, ReadError
 
 CHUNK = 1 << 18
 MAGIC_BYTES = 16
-_MAGIC = {b"PK\3\4": "zip", b"PK\5\6": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"SQLite format 3\0": "sqlite"}
+_MAGIC = {
+    "zip": rb"PK\x03\x04|PK\x05\x06",
+    "gzip": rb"\x1f\x8b",
+    "xz": rb"\xfd7zXZ\x00",
+    "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
+    # pzstd begins with a skippable frame.
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
+    "sqlite": rb"SQLite format 3\x00",
+}
 
 
 def container_of(head: bytes) -> str | None:
-    """`zip`, `zstd` or `sqlite`, by a file's first bytes; None for what may be text."""
-    return next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None)
+    """`zip`, `sqlite` or a kind of compression, by a file's first bytes; None for what may be text."""
+    if head.startswith((b"{", b"[")):
+        return None
+    return next((kind for kind, magic in _MAGIC.items() if re.match(magic, head)), None)
 
 
 @contextmanager

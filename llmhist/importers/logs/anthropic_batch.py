@@ -8,7 +8,7 @@ from llmhist.importers.conversation import Conversation
 from llmhist.importers.logs import anthropic_messages
 from llmhist.importers.logs.common import endings
 from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript, refuse_unknown_text
+from llmhist.importers.logs.common.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
 
@@ -32,7 +32,7 @@ def _request(stream: RecordStream, record: Record) -> Request:
         request = anthropic_messages.request_of(stream, NAME, fields.label(message, "id") or name, message)
     else:
         refuse_unknown_text(result)
-        request = Request(NAME, name, Transcript(stream), Transcript(stream))
+        request = Request(NAME, name, Transcript(stream), Transcript(stream), system=aside(result.get("error")))
     # A batch can't run a tool, so a call is a whole answer.
     request.ending = request.ending._replace(awaits_results=False) if outcome == "succeeded" else endings.bad(outcome)
     request.title = name

@@ -6,7 +6,7 @@ from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.logs.common import endings, replies
 from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript
+from llmhist.importers.logs.common.transcript import Transcript, aside
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
 
@@ -33,7 +33,7 @@ def request_of(stream: RecordStream, source: str, id: str | None, message: Recor
 def _request(stream: RecordStream, record: Record) -> Request:
     if record.get("type") == "error":
         id, ending = fields.label(record, "request_id"), replies.failure(record.get("error"))
-        request = Request(NAME, id, Transcript(stream), Transcript(stream), ending)
+        request = Request(NAME, id, Transcript(stream), Transcript(stream), ending, system=aside(record.get("error")))
     else:
         request = request_of(stream, NAME, fields.label(record, "id"), record)
     # Nothing ties one reply to the next, so whichever comes after a call is taken to follow it up.

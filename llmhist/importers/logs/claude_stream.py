@@ -78,6 +78,7 @@ class _Run:
 
     def add_result(self, event: Record) -> None:
         transcript = self.transcript
+        transcript.errors.append(event.get("errors"))
         for denial in fields.children(event, "permission_denials"):
             id, name = fields.label(denial, "tool_use_id"), fields.label(denial, "tool_name")
             (transcript.calls.get(id) or transcript.call(id, name, denial.get("tool_input"))).denied = True

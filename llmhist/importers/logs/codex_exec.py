@@ -53,12 +53,16 @@ class _Thread:
             fields.require(event, "item")
             self._add(fields.child(event, "item"), is_done=kind == "item.completed")
         elif kind in ("turn.completed", "turn.failed"):
-            self._current()
+            self._current().errors.append(event.get("error"))
             whole = usage(event.get("usage"), "input_tokens", "output_tokens", "cached_input_tokens")
             counts = growth(self._totals.get(self._id), whole)
             self._totals[self._id] = whole or self._totals.get(self._id)
             return self.finish(Ending(kind) if kind == "turn.completed" else endings.bad(kind), counts)
-        elif kind != "error":
+        elif kind == "error":
+            # It may be a retry, so the turn's own end decides.
+            if self._turn:
+                self._turn.errors.append(event.get("message"))
+        else:
             refuse_unknown_text(event)
         return cut_off
 
@@ -83,7 +87,9 @@ class _Thread:
             turn = self._said.pop(id, None) or self._current().say("assistant", text)
             turn.text, turn.line = text, self._stream.line or turn.line
             self._said |= {} if is_done else {id: turn}
-        elif kind not in ("reasoning", "error"):
+        elif kind == "error":
+            self._current().errors.append(item.get("message"))
+        elif kind != "reasoning":
             refuse_unknown_text(item)
             _add_call(self._current(), item, is_done)
 

@@ -81,12 +81,15 @@ class _Run:
                 transcript.result(id, error["message"])
             call.denied = error.get("type") in _DENIALS
         elif kind == "error":
+            transcript.errors.append(event.get("message"))
             # `success` follows these too.
             if "loop detected" in str(event.get("message")).lower():
                 self._trouble = endings.bad("loop detected")
             elif event.get("severity") != "warning":
                 self._trouble = endings.bad("error")
-        elif kind not in ("init", "result"):
+        elif kind == "result":
+            transcript.errors.append(event.get("error"))
+        elif kind != "init":
             refuse_unknown_text(event)
 
     def ending(self, result: Record) -> Ending:

@@ -9,6 +9,7 @@ from llmhist.importers.logs import openai
 from llmhist.importers.logs.common import endings
 from llmhist.importers.logs.common.endings import Ending
 from llmhist.importers.logs.common.requests import Request, RequestLog
+from llmhist.importers.logs.common.transcript import aside
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import usage
@@ -39,6 +40,7 @@ def _request(stream: RecordStream, record: Record) -> Request:
     request = openai.request_of(stream, record | {"messages": asked, "response": response}, NAME)
     if status != "success":
         request.ending = endings.bad(status)
+        request.system = aside(request.system, record.get("error_str"), record.get("error_information"))
     elif is_wordless or isinstance(response, str):
         request.ending = Ending(status)
     elif not response:

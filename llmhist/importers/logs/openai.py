@@ -7,7 +7,7 @@ from llmhist.importers.conversation import Conversation
 from llmhist.importers.logs.common import messages, replies
 from llmhist.importers.logs.common.endings import Ending
 from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript
+from llmhist.importers.logs.common.transcript import Transcript, aside
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.message import status_of
@@ -48,7 +48,9 @@ def request_of(stream: RecordStream, record: Record, source: str = NAME) -> Requ
     if not body and "messages" not in asked and not strict:
         if "custom_id" not in record:
             raise Unreadable("`messages` is missing")
-        request.ending = replies.failure(record.get("error"))
+        if not record.get("error"):
+            raise Unreadable("the request failed, and has no response")
+        request.reply, request.ending = Transcript(stream), replies.failure(record["error"])
     request.usage = replies.usage_of(body) or replies.usage_of(record)
     request.model = fields.label(asked, "model") or fields.label(record, "model") or fields.label(body, "model")
     request.started = parse_timestamp(record.get("startTime") or record.get("timestamp") or record.get("created"))
@@ -56,7 +58,7 @@ def request_of(stream: RecordStream, record: Record, source: str = NAME) -> Requ
     if not request.started and not request.ended:
         request.ended = parse_timestamp(body.get("created") or body.get("created_at"))
     request.title = fields.label(record, "title")
-    request.system = "\n".join(filter(None, (messages.instructions(asked), fields.label(body, "instructions"))))
+    request.system = aside(messages.instructions(asked), *map(body.get, ("instructions", "error")), record.get("error"))
     if replies.is_responses_object(body):
         request.link, request.follows = fields.label(body, "id"), fields.label(body, "previous_response_id")
     elif "messages" not in asked:

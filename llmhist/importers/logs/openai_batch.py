@@ -8,6 +8,7 @@ from llmhist.importers.conversation import Conversation
 from llmhist.importers.logs import openai
 from llmhist.importers.logs.common import endings, replies
 from llmhist.importers.logs.common.requests import Request, RequestLog
+from llmhist.importers.logs.common.transcript import aside
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
 
@@ -57,6 +58,8 @@ def _row(stream: RecordStream, record: Record) -> tuple[Request, str | None]:
         request.ending = replies.failure(error or {"code": code})
     elif request.reply and not request.ending.word:
         request.ending = endings.UNFINISHED
+    if not has_answer:
+        request.system = aside(request.system, body)
     if not request.asked.turns:
         request.title = fields.label(record, "custom_id")
     return request, (CHAT if "choices" in body else RESPONSES) if has_answer else None

@@ -5,9 +5,9 @@ from functools import partial
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.logs.common import messages, replies
+from llmhist.importers.logs.common import replies
 from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript
+from llmhist.importers.logs.common.transcript import Transcript, aside
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.text.times import parse_timestamp
@@ -38,7 +38,7 @@ def _request(stream: RecordStream, record: Record) -> Request:
         fields.label(record, "model"),
         parse_timestamp(record.get("created_at")),
         parse_timestamp(record.get("completed_at")),
-        messages.instructions(record),
+        aside(record.get("instructions"), record.get("error")),
         link=conversation or id,
         follows=conversation or fields.label(record, "previous_response_id"),
     )

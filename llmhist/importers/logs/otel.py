@@ -10,9 +10,9 @@ from llmhist.importers.files.records import line_of
 from llmhist.importers.logs.common import endings
 from llmhist.importers.logs.common.endings import Ending
 from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript, refuse_unknown_text
+from llmhist.importers.logs.common.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing import dialogue, fields
-from llmhist.importers.parsing.calls import as_text, decoded
+from llmhist.importers.parsing.calls import decoded
 from llmhist.importers.parsing.stream import NO_CHATS, RecordStream, UnknownFormat
 from llmhist.importers.parsing.usage import usage
 from llmhist.text.jsontext import Unreadable
@@ -74,6 +74,7 @@ class _Spans:
             self._traces.add(request.link)
         if has_failed:
             request.ending = endings.bad(fields.label(attributes, "error.type") or "error")
+            request.system = aside(request.system, fields.child(span, "status").get("message"))
         elif operation in _WORDLESS:
             request.ending = Ending(operation)
         return request
@@ -94,7 +95,7 @@ def _read_model_span(request: Request, reply: Transcript, attributes: Record) ->
         raise Unreadable(f"a span holds its text in older attributes, not in `{_OUTPUT}`")
     instructions = _add_messages(request.asked, attributes, _INPUT)
     _add_messages(reply, attributes, _OUTPUT)
-    request.system = "\n".join(filter(None, [as_text(attributes.get("gen_ai.system_instructions")), *instructions]))
+    request.system = aside(decoded(attributes.get("gen_ai.system_instructions")), *instructions)
     reasons = decoded(attributes.get("gen_ai.response.finish_reasons")) or [
         message.get("finish_reason") for message in _messages(attributes, _OUTPUT)
     ]

@@ -59,6 +59,7 @@ def _entries(stream: RecordStream, row: Record, key: str) -> list[Entry]:
         refuse_unknown_text(response)
     else:
         _add_output(transcript, response["output"])
+    transcript.errors += row.get("error"), response.get("error")
     counts = usage(response.get("tokenUsage"), "prompt", "completion", "completionDetails.cacheReadInputTokens")
     model = fields.label(provider, "id") if isinstance(provider, dict) else None
     return transcript.entries(key, _ending(row, response), counts, model)

@@ -1,7 +1,12 @@
+import bz2
+import gzip
+import io
+import lzma
 import os
 import random
 import subprocess
 import sys
+import tarfile
 import threading
 import zipfile
 
@@ -15,6 +20,7 @@ from tests.importers.builders import array, chatgpt_pair, lines, zipped
 from tests.importers.reading import read_all
 
 CHATS = array(chatgpt_pair())
+COMPRESSORS = {"gzip": gzip.compress, "xz": lzma.compress, "bzip2": bz2.compress, "zstd": compress}
 PACKINGS = {
     "plain": CHATS,
     "zip": zipped({"conversations.json": CHATS}),
@@ -22,6 +28,11 @@ PACKINGS = {
     "zstd": compress(CHATS),
     "zstd frames": compress(CHATS[:50]) + compress(CHATS[50:]),
     "zstd in a zip": zipped({"rollout-1.jsonl.zst": compress(CHATS)}),
+    "gzip in a zip": zipped({"run.jsonl.1.gz": gzip.compress(CHATS)}),
+    "padded xz": lzma.compress(CHATS[:50]) + bytes(8) + lzma.compress(CHATS[50:]) + bytes(4),
+    "zstd after a skippable frame": b"\x50\x2a\x4d\x18\1\0\0\0x" + compress(CHATS),
+    **{f"joined {kind}": pack(CHATS[:50]) + pack(CHATS[50:]) for kind, pack in COMPRESSORS.items()},
+    **{f"bzip2 -{level}": bz2.compress(CHATS, level) for level in range(1, 10)},
 }
 
 
@@ -73,10 +84,33 @@ def test_a_header_that_understates_a_size_is_damage(load):
     assert "damaged" in load(data).causes[0]
 
 
-def test_cut_zstd_gives_what_came_before_and_names_the_cut(load):
+@pytest.mark.parametrize("kind", COMPRESSORS)
+def test_a_cut_or_damaged_file_gives_what_came_before_and_names_the_fault(load, kind):
+    packed = COMPRESSORS[kind](lines({"prompt": "q", "response": "a"}))
+    for rest, fault in (packed[:12], "cut short"), (b"??" + packed[2:], "damaged"):
+        result = load(packed + rest)
+        assert (len(result.entries), result.causes[0]) == (1, f"the {kind} data is {fault}")
+
+
+def test_zstd_that_lacks_only_its_last_bytes_is_cut_short(load):
     line = lines({"prompt": "q", "response": "a"})
     result = load(compress(line) + compress(line)[:-3])
     assert (len(result.entries), result.causes[0]) == (1, "the zstd data is cut short")
+
+
+@pytest.mark.parametrize("kind", COMPRESSORS)
+def test_a_file_of_many_pieces_is_read_whole(load, kind):
+    rng = random.Random(1)
+    pairs = [("q", rng.randbytes(100_000).hex()) for _ in range(4)]
+    assert load(COMPRESSORS[kind](lines(*({"prompt": q, "response": a} for q, a in pairs)))).pairs == pairs
+
+
+def test_a_tar_archive_is_refused_with_advice(load):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("run.jsonl"))
+    with pytest.raises(ReadError, match="tar -xf"):
+        load(buffer.getvalue())
 
 
 def with_wrong_checksum(data):
@@ -87,7 +121,8 @@ def with_wrong_checksum(data):
 @pytest.mark.parametrize(
     "pack",
     [
-        compress,
+        *COMPRESSORS.values(),
+        lambda data: gzip.compress(bz2.compress(data)),
         lambda data: compress(compress(data)),
         lambda data: zipped({"a.json": data}),
         lambda data: zipped({"first.json": CHATS, "a.zst": compress(data)}),

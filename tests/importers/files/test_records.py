@@ -85,6 +85,30 @@ def test_a_log_whose_first_line_is_damaged_is_still_read(load, first):
     assert ([error.line for error in result.errors], [entry.line for entry in result.entries]) == ([1], [2])
 
 
+ONE, TWO = b'{"prompt": "1", "response": "}{"}', '{"prompt":"2","response":"é"}'.encode()
+
+
+@pytest.mark.parametrize(
+    ("line", "prompts", "is_damaged"),
+    [
+        (ONE + TWO, "12", False),
+        (ONE + b" " + TWO + b"\xef\xbb\xbf" + ONE + b"\r", "121", False),
+        (ONE + bytes(99), "1", True),
+        (bytes(99) + ONE + bytes(9) + TWO, "12", True),
+        (ONE + TWO[:-3], "1", True),
+        (TWO[:-3] + ONE, "1", True),
+        (TWO[:5] + bytes(9) + ONE, "1", True),
+        (b'{"prompt":"0","earlier": ' + ONE, "", True),
+        (b'{"prompt"' * 100_000, "", True),
+    ],
+    ids=range(9),
+)
+def test_the_whole_records_on_a_line_that_a_crash_spoiled_are_read(load, line, prompts, is_damaged):
+    result = load(TWO + b"\n" + line + b"\n" + TWO)
+    assert [(entry.prompt, entry.line) for entry in result.entries[1:]] == [*((p, 2) for p in prompts), ("2", 3)]
+    assert [error.line for error in result.errors] == [2] * is_damaged
+
+
 @pytest.mark.parametrize("data", [b"", b" \r\n\n", b"\xef\xbb\xbf", b"[]", b"[\n]\n"])
 def test_an_empty_file_yields_nothing(load, data):
     assert load(data).pairs == []

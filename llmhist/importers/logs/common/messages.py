@@ -1,7 +1,7 @@
 """A request's `messages` or `input`: OpenAI's chat messages, Anthropic's blocks, and the items of the Responses API."""
 
 from llmhist.fields import Record
-from llmhist.importers.logs.common.transcript import Transcript, refuse_unknown_text
+from llmhist.importers.logs.common.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing import blocks, dialogue, fields
 from llmhist.importers.parsing.calls import decoded
 from llmhist.importers.parsing.turns import Role
@@ -63,7 +63,7 @@ def instructions(request: Record) -> str:
         for message in (messages if isinstance(messages, list) else ())
         if isinstance(message, dict) and message.get("role") in ("system", "developer")
     ]
-    return "\n".join(str(text) for text in (request.get("system"), request.get("instructions"), *given) if text)
+    return aside(request.get("system"), request.get("instructions"), *given)
 
 
 def _add_speech(transcript: Transcript, role: Role, message: Record, strict: bool) -> None:

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from llmhist.importers.conversation import Call, Conversation, Entry
 from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.transcript import CallsOnly, Transcript
+from llmhist.importers.logs.common.transcript import CallsOnly, Transcript, aside
 from llmhist.importers.parsing import dialogue
 from llmhist.importers.parsing.calls import UNKNOWN_TOOL
 from llmhist.importers.parsing.keys import Distinct
@@ -55,6 +55,7 @@ class _Exchange:
     """That of the last message, which stays as the loop grows."""
     turns: list[Turn]
     usage: Usage | None
+    system: str | None
     is_held: bool = False
     is_followed: bool = False
 
@@ -64,7 +65,7 @@ class _Exchange:
         if not entries and last.reply and (last.reply.turns or last.ending.word or last.ending.status):
             entries = [Entry("", "", "", last.ended or last.started, last.model, line=last.reply.first_line)]
         for entry in entries[-1:]:
-            entry.key, entry.usage, entry.system = self.key, self.usage, first.system
+            entry.key, entry.usage, entry.system = self.key, self.usage, self.system
             is_cut_off = last.ending.awaits_results and not self.is_followed
             entry.ending, entry.status = last.ending.word, "interrupted" if is_cut_off else last.ending.status
         return conversation(first.source, self.name, entries, first.started, first.title)
@@ -123,10 +124,14 @@ class RequestLog:
             exchange.turns += (turn for turn in turns if turn.role == "assistant")
             exchange.last, exchange.usage = request, total([exchange.usage, request.usage])
             exchange.is_followed = False
+            if request.system and request.system not in (exchange.system or ""):
+                exchange.system = aside(exchange.system, request.system)
         else:
             turns = earlier + turns
             name = dialogue.name(request.id, turns, self._distinct)
-            exchange = _Exchange(request, request, name, _last_key(turns, request), turns, request.usage)
+            exchange = _Exchange(
+                request, request, name, _last_key(turns, request), turns, request.usage, request.system
+            )
             self._queue.append(exchange)
         request.asked = Transcript(request.asked.stream)  # A held request must not keep its whole history.
         if request.reply and request.ending.awaits_results:

@@ -7,7 +7,7 @@ from llmhist.importers.conversation import Call, Entry
 from llmhist.importers.files.records import line_of
 from llmhist.importers.logs.common.endings import Ending
 from llmhist.importers.parsing import blocks, fields
-from llmhist.importers.parsing.calls import Calls, call
+from llmhist.importers.parsing.calls import Calls, as_text, call
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import Role, Turn, pair
 from llmhist.importers.parsing.usage import Usage
@@ -28,6 +28,8 @@ class Transcript:
         """Every call, after its id."""
         self.last_speaker: Role | None = None
         self.first_line = stream.line
+        self.errors: list[object] = []
+        """What the source says went wrong."""
 
     def say(self, role: Role, text: str, source: object = None) -> Turn:
         """Add a turn. `source` is the part of the record that holds its text, if that is not the text itself."""
@@ -77,6 +79,7 @@ class Transcript:
         for number, entry in enumerate(entries):
             entry.key, entry.model = f"{key}/{number}", entry.model or model
         entries[-1].ending, entries[-1].status, entries[-1].usage = ending.word, ending.status, usage
+        entries[-1].system = aside(*self.errors)
         return entries
 
     def _place(self, id: str | None, made: Call) -> None:
@@ -91,6 +94,11 @@ class CallsOnly(Turn):
     """A turn that the source doesn't have, made to hold calls."""
 
     __slots__ = ()
+
+
+def aside(*values: object) -> str:
+    """System prompts and error messages as one text, for `Entry.system`. It isn't imported, but may hold a secret."""
+    return "\n".join(as_text(value) for value in values if value)
 
 
 def refuse_unknown_text(block: Record) -> None:
