@@ -1,6 +1,7 @@
 """Claude Code's transcripts, read in file order: their parent links dangle and break at each compaction."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -104,7 +105,7 @@ class _Transcript:
     def __init__(self, stream: RecordStream) -> None:
         self.threads: dict[tuple[str | None, str | None], _Thread] = {}
         self._stream = stream
-        self._calls = Calls(stream)
+        self._calls: defaultdict[str | None, Calls] = defaultdict(lambda: Calls(stream))  # By agent.
         self._queue = prompts.Queue()
         self._titles: dict[str, str | None] = {}
         self._summaries: list[tuple[str | None, str | None]] = []  # Each with the id of the line that it ends at.
@@ -180,7 +181,7 @@ class _Transcript:
         model, text = fields.label(message, "model"), "\n\n".join(filter(None, map(fields.words, content)))
         if model == "<synthetic>" or not self._is_new(record, text):
             return
-        turn = blocks.answer(content, self._calls)
+        turn = blocks.answer(content, self._calls[agent])
         # A fork repeats its parent's lines, whose tokens are the parent's.
         turn.model, turn.usage = (
             model,
@@ -202,7 +203,8 @@ class _Transcript:
             output = files.whole_output(blocks.output_text(block.get("content")), details, self._stream.file, session)
             error = block.get("is_error") is True
             denied = error and prompts.is_refusal(output)
-            if orphans := self._calls.finish(fields.label(block, "tool_use_id"), output, error=error, denied=denied):
+            id = fields.label(block, "tool_use_id")
+            if orphans := self._calls[agent].finish(id, output, error=error, denied=denied):
                 self._need_earlier_lines()
                 self._add(Turn("assistant", calls=orphans), record, agent)
             typed += [prompts.feedback_in(output)] if denied else []

@@ -123,7 +123,8 @@ def _hidden_in(redacted: Any, original: Any) -> Iterator[str]:
             yield from _hidden_in(*pair)
     elif isinstance(redacted, dict) and isinstance(original, dict):
         for key, value in redacted.items():
-            own = next((each for each in original if _is_masked_text(key, each)), key) if MASK in key else key
+            renamed = (each for each in original if each not in redacted and _is_masked_text(key, each))
+            own = next(renamed, key) if MASK in key else key
             yield from chain(_hidden_in(key, own), _hidden_in(value, original.get(own)))
 
 

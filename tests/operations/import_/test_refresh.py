@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -64,6 +65,7 @@ def test_a_named_folder_is_followed_too(tmp_path):
 
 
 def test_no_parser_is_loaded_when_nothing_has_changed(transcript):
+    time.sleep(0.05)  # A folder that has only just changed is listed again.
     refresh()
     code = "import sys, llmhist; llmhist.History().refresh(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
@@ -125,7 +127,7 @@ def test_a_lock_holds_up_no_search_and_the_next_one_catches_up(transcript, path,
     transcript.user("q3").save(path)
     held = History().session(messages()[0].session).path if locked == "session" else home / "state" / "refresh"
     with durable.locked(str(held)):
-        result = run("find", "-c", "q", timeout=20)
+        result = run("find", "-c", "q")
     assert (result.status, result.out, "results may be behind" in result.err) == (0, "2\n", True)
     assert run("find", "-c", "q").out == "3\n"
 
