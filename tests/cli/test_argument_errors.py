@@ -1,9 +1,13 @@
 """Command lines as people mistype them."""
 
+import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from llmhist.cli.argument_errors import FIRST_FLAGS
 from tests.program import COMMAND, line, on_terminal, run, stored, write_session
 from tests.servers import Server, failure, openai_reply
 
@@ -81,3 +85,39 @@ def test_sessions_names_the_flag_for_a_pattern_that_it_cannot_read(home):
 def test_ctrl_c_while_the_program_loads_is_quiet(tmp_path):
     (tmp_path / "typer.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
     assert vars(run("list", env={"PYTHONPATH": str(tmp_path)})) == {"status": 130, "out": "", "err": ""}
+
+
+def test_an_option_that_ends_a_cluster_takes_its_value(home):
+    write_session(home, "work", ("- Item", "b"))
+    assert run("find", "-ie", "- item", "--refs").out == "work:1\n"
+    assert "-s has no value before --json" in run("find", "a", "-is", "--json").err
+
+
+def test_what_the_first_release_took_as_a_value_is_still_one(home):
+    write_session(home, "work", ("ls -t --lines", "b"))
+    assert run("check", "--forbid", "-t").status == 1
+    assert run("find", "-e", "--lines", "--format", "-t").out == "-t\n"
+    assert "--tool has no value before --failed" in run("find", "a", "--tool", "--failed").err
+
+
+def test_the_table_of_first_flags_is_that_of_the_release():
+    released = (Path(__file__).parents[1] / "released" / "1.0.0.txt").read_text().splitlines()
+    listed = {
+        each.split()[1]: set(re.findall(r"(?<![\w-])--?[\w-]+", each.partition(": ")[2]))
+        for each in released
+        if each.startswith("llmhist ")
+    }
+    # Help, and the second name of a switch, were always taken as values.
+    never_refused = {"-h", "--help", "--no-github"}
+    assert {name: set(flags.split()) for name, flags in FIRST_FLAGS.items()} == {
+        name: flags - never_refused for name, flags in listed.items()
+    }
+
+
+def test_json_is_valid_for_a_file_name_that_is_not_utf8(tmp_path):
+    log = tmp_path / os.fsdecode(b"\xe9.jsonl")
+    log.write_bytes(line({"prompt": "a", "response": "b"}))
+    [finding] = run("check", log, "--forbid", "a", "--json").json
+    assert finding["file"].endswith("?.jsonl")
+    log.with_suffix(".json").write_text('{"theme": "dark"}')
+    assert "?.json" in str(run("import", tmp_path, "--json").json[0]["skipped"])

@@ -10,6 +10,7 @@ EXAMPLES = {
     "llmhist calls --project . --kind shell --failed": "The commands that failed in this project.",
     "llmhist calls 'git push' --since 7d": "Every push of the last week.",
     "llmhist calls --in output 'FAIL: TestTotal' --sort time -m 1": "The first call that printed a failure.",
+    "llmhist calls --tool ExitPlanMode --failed": "The plans that you refused, and what you said.",
     "llmhist calls --kind edit --file cart.go": "Every change to a file.",
     "llmhist calls '' transcript.jsonl --json": "Every call in a file, whole.",
 }

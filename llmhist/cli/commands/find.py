@@ -134,10 +134,10 @@ def _print_hits(search: Search, print_hit: Callable[[Hit], None]) -> tuple[int, 
 def _advice(patterns: list[str], *, ignore_case: bool, is_text: bool) -> str:
     ways = [] if ignore_case else ["-i ignores case"]
     ways += ["-e A -e B --all finds words in any order"] if any(" " in each for each in patterns) else []
-    advice = " · ".join([*ways, "`llmhist sessions PATTERN` searches titles"])
+    lines = [" · ".join(ways), "`llmhist sessions PATTERN` searches titles"]
     if is_text and len(" ".join(patterns).split()) > 1:
-        return f"`llmhist search WORDS` ranks sessions by these words, in any order or form\n{advice}"
-    return advice
+        lines.insert(0, "`llmhist search WORDS` ranks sessions by these words, in any order or form")
+    return "\n".join(filter(None, lines))
 
 
 class _SessionNames(Printer):

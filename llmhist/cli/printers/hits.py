@@ -1,5 +1,6 @@
 """A hit, a tool call and matching lines, each as the lines of a terminal of a given width."""
 
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
@@ -14,9 +15,11 @@ from llmhist.reading.steps import gist, in_project, outcome
 from llmhist.search.hit import Line, Matched
 from llmhist.text.plural import plural
 from llmhist.text.safe import safe
+from llmhist.text.snippets import preview
 from llmhist.text.spans import Span
 
 _MOST_CALLS = 3
+_MOST_REPLY_LINES = 3
 _INDENT = "    "
 _LABEL_WIDTH = 10
 
@@ -66,6 +69,19 @@ def call_lines(call: ToolCall, spans: Mapping[str, Iterable[Span]], width: int) 
         yield _labelled(
             "  output", fitted(call.output, room, spans.get("output", ()), "" if "output" in spans else "dim")
         )
+
+
+def is_last_refusal(call: ToolCall) -> bool:
+    """Whether the message ends with this refusal, so that the next prompt is what the person said to it."""
+    return call.denied and call.number == len(call.message.tools) - 1
+
+
+def reply_lines(prompt: str, width: int) -> Iterator[Text]:
+    room = width - len(_INDENT) - _LABEL_WIDTH
+    lines = textwrap.wrap(preview(prompt, room * _MOST_REPLY_LINES * 2), max(room, 1))
+    lines[_MOST_REPLY_LINES - 1 :] = [" ".join(lines[_MOST_REPLY_LINES - 1 :])]
+    for index, line in enumerate(filter(None, lines)):
+        yield _labelled("" if index else "  you", fitted(line, room, style="bold"))
 
 
 def folded(call: ToolCall, width: int, spans: Iterable[Span] | None = None, *, indent: str = "") -> Text:

@@ -69,6 +69,14 @@ class Labels:
                 title, latest = title or read_title(file), _last_time(file) or latest
         return Label(self.name(message.session), title, message.project, message.source, latest)
 
+    def next_prompt(self, message: Message) -> str | None:
+        """What was typed after a message, if its session is a file in which that can be sought."""
+        with suppress(LlmhistError):
+            if is_session_file(file := locate.resolve(self._config, message.session)):
+                following = next(read_messages(file, lambda reported_elsewhere: None, start_id=message.id + 1), None)
+                return following.prompt if following else None
+        return None
+
     @cached_property
     def _short_names(self) -> dict[str, str]:
         with suppress(LlmhistError):

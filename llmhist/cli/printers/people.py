@@ -65,6 +65,8 @@ class TerminalPrinter(Printer):
         each = {field: spans(call, field) for field in CALL_PLACES}
         found = {field: chain([first], rest) for field, rest in each.items() if (first := next(rest, None))}
         self._print(hits.call_lines(call, found, self._width))
+        if hits.is_last_refusal(call) and (reply := self._labels.next_prompt(call.message)):
+            self._print(hits.reply_lines(reply, self._width))
 
     def whole(self, message: Message, wanted: Side | Places) -> None:
         from llmhist.cli.printers import whole

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
@@ -12,7 +12,7 @@ from rich.style import Style
 from llmhist import SessionSummary
 from llmhist.cli.printers.labels import Labels, agent_name, project_name
 from llmhist.cli.printers.plain import one_line
-from llmhist.cli.printers.terminal import REF, fitted
+from llmhist.cli.printers.terminal import REF
 from llmhist.cli.printers.times import local_time
 from llmhist.text.times import age
 
@@ -92,10 +92,8 @@ def _segments(row: _Row, widths: dict[int, int], width: int, *, is_heading: bool
 
 
 def _cut(text: str, width: int) -> str:
-    if text.isascii() and text.isprintable():
-        return text if len(text) <= width else f"{text[: width - 1]}…"
-    indent = len(text) - len(text.lstrip(" "))
-    return " " * indent + fitted(text, width - indent).plain
+    line = one_line(text)
+    return line if cell_len(line) <= width else f"{set_cell_size(line, max(width - 1, 0))}…"
 
 
 def _padded(text: str, width: int, column: str) -> str:
