@@ -63,6 +63,7 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
         project=fields.label(header, "cwd") or rollout.folder,
         git_branch=fields.label(_below(header, "git"), "branch"),
         parent=rollout.parent,
+        is_sub_agent="subagent" in _below(header, "source"),
     )
 
 

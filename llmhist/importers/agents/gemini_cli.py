@@ -46,11 +46,13 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
     stream.feed(take)
     for chat in chats:
         if chat.id or len(chat.messages) > 1:
-            # A sub-agent's summary is its report.
-            title = None if chat.facts.get("kind") == "subagent" else fields.label(chat.facts, "summary")
+            is_sub_agent = chat.facts.get("kind") == "subagent" or bool(parent)
+            title = None if is_sub_agent else fields.label(chat.facts, "summary")  # A sub-agent's is its report.
             started = parse_timestamp(chat.facts.get("startTime"))
             project = _project(folder, chat.facts.get("projectHash")) if folder else None
-            yield conversation(NAME, chat.id, chat.entries(), started, title, project=project, parent=parent)
+            yield conversation(
+                NAME, chat.id, chat.entries(), started, title, project=project, parent=parent, is_sub_agent=is_sub_agent
+            )
 
 
 class _Chat:

@@ -24,7 +24,7 @@ def pair_tree(nodes: dict[str, Turn], current: str | None) -> list[Entry]:
     above: dict[str, str | None] = {}
     wordless: dict[str, str | None] = {}  # For each node, the nearest such answer at or above it, below its anchor.
     unclaimed: dict[str, None] = {}
-    follows: dict[int, Draft] = {}  # By `id`, the draft before each one that starts at a missed or injected prompt.
+    follows: dict[int, Draft] = {}  # By `id`, the draft before each one.
     copied = 0
     for name, anchor in _oldest_first(nodes):
         turn, above[name] = nodes[name], anchor
@@ -35,7 +35,7 @@ def pair_tree(nodes: dict[str, Turn], current: str | None) -> list[Entry]:
             continue
         if turn.role == "user" or anchor is None:
             drafts.append(draft := Draft(turn.key, turn))
-            if anchor is not None and (turn.missed or turn.injected):
+            if anchor is not None:
                 follows[id(draft)] = places[anchor][0]
         else:
             draft, size = places[anchor]
@@ -71,17 +71,25 @@ def mark_branch(entry: Entry) -> None:
 
 
 def _runs(drafts: list[Draft], follows: dict[int, Draft]) -> list[list[Draft]]:
-    """Group each draft that starts at a missed or injected prompt with the one that it continues."""
+    """Group the drafts that llmhist 1.0 divided otherwise, so that `pair` can say how."""
     runs: list[list[Draft]] = []
     ending_in: dict[int, list[Draft]] = {}
     for draft in drafts:
-        before = follows.get(id(draft))
-        run = ending_in.pop(id(before), []) if before and before.branch == draft.branch else []
-        if not run:
-            runs.append(run)
+        run = ending_in.get(id(follows.get(id(draft))), [])
+        if run and _continues(run, draft):
+            del ending_in[id(run[-1])]
+        else:
+            runs.append(run := [])
         run.append(draft)
         ending_in[id(draft)] = run
     return runs
+
+
+def _continues(run: list[Draft], draft: Draft) -> bool:
+    # The answers after a notice join the message before it, which must not gain withdrawn ones.
+    if run[-1].branch != draft.branch:
+        return draft.first.missed
+    return draft.first.missed or draft.first.injected or all(each.first.injected and not each.answers for each in run)
 
 
 def _entries(run: list[Draft]) -> list[Entry]:
@@ -92,8 +100,12 @@ def _entries(run: list[Draft]) -> list[Entry]:
         turns += [replace(draft.first, id=draft.key)] if draft.first.role == "user" else []
         turns += draft.answers
     entries = pair(turns)
-    for entry in entries if run[0].branch else ():
-        mark_branch(entry)
+    withdrawn = {draft.key for draft in run if draft.branch}
+    for entry in entries:
+        if run[0].branch:
+            mark_branch(entry)
+        elif entry.key.removeprefix("missed ") in withdrawn:
+            entry.branch = True
     return entries
 
 

@@ -205,6 +205,7 @@ def test_the_request_for_an_approval_review_is_no_prompt(load):
     header = codex_line("session_meta", id="t2", parent_thread_id="t1", source={"subagent": {"other": "guardian"}})
     result = load(lines(header, asks("[1] user: publish"), answers("allow")))
     assert (result.pairs, result.conversations[0].parent) == ([("", "allow")], "t1")
+    assert result.conversations[0].is_sub_agent
 
 
 def test_what_was_rolled_back_is_a_branch(load):

@@ -95,7 +95,7 @@ def test_long_output_the_project_and_the_parent_come_from_the_files_around_it(lo
     data = lines(header, asks("1", "q"), answers("2", "", *(use("grep", {}, output=notice) for notice in notices)))
     [chat] = load(data, name := ".gemini/tmp/shop/chats/g0/g1.jsonl").conversations
     assert [call.output for call in chat.entries[0].calls] == ["all of it", notices[1]]
-    assert (chat.project, chat.parent, chat.title) == ("/shop", "g0", None)
+    assert (chat.project, chat.parent, chat.is_sub_agent, chat.title) == ("/shop", "g0", True, None)
     (folder / ".project_root").write_text("/moved\n")
     assert load(data, name).conversations[0].project == "/moved"
 
@@ -164,3 +164,10 @@ def test_a_rewind_to_a_replayed_prompt_withdraws_its_original(load):
 def test_a_cancelled_request_marks_its_message(load):
     result = load(lines(GEMINI_HEADER, *EARLIER[:3], gemini("x", "info", "Request cancelled."), *EARLIER[3:]))
     assert [entry.status for entry in result.entries] == ["interrupted", None]
+
+
+def test_a_missed_prompt_that_was_rewound_is_a_branch_of_the_message_that_held_its_answer(load):
+    said = asks("1", "q"), asks("2", "<hook_context>x</hook_context>r"), answers("3", "a"), {"$rewindTo": "2"}
+    entries = load(lines(GEMINI_HEADER, *said)).entries
+    assert [(entry.prompt, entry.branch) for entry in entries] == [("q", False), ("r", True)]
+    assert [(each.key, each.response) for each in entries[0].former_grouping.entries] == [("1", "a")]
