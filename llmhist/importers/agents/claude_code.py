@@ -206,7 +206,9 @@ class _Transcript:
             id = fields.label(block, "tool_use_id")
             if orphans := self._calls[agent].finish(id, output, error=error, denied=denied):
                 self._need_earlier_lines()
-                self._add(Turn("assistant", calls=orphans), record, agent)
+                # A session that starts afresh from a plan opens by refusing the last call of the session before.
+                if self._first or not denied:
+                    self._add(Turn("assistant", calls=orphans), record, agent)
             typed += [prompts.feedback_in(output)] if denied else []
         for text in filter(str.strip, typed):
             # Refusing several calls at once repeats the words in each result.
