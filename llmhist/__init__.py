@@ -32,12 +32,13 @@ if TYPE_CHECKING:
     from llmhist.search.calls import CallSearch
     from llmhist.search.find import Search
     from llmhist.search.hit import Hit, Match, ToolMatch
+    from llmhist.search.rank.ranking import Ranking
     from llmhist.session import Session
 
 __all__ = [
     "Activity", "CallSearch", "ConfigError", "Cursor", "Diagnosis", "Finding", "History", "Hit", "ImportSummary",
     "InputError", "LlmhistError", "Match", "Message", "NoMessageError", "NotFoundError", "PatternError",
-    "ProviderError", "ReadError", "Redaction", "Ref", "Report", "Resumption", "Rule", "Search", "Session",
+    "ProviderError", "Ranking", "ReadError", "Redaction", "Ref", "Report", "Resumption", "Rule", "Search", "Session",
     "SessionSummary", "Source", "ToolCall", "ToolMatch", "WriteError", "__version__",
 ]  # fmt: skip
 
@@ -53,6 +54,7 @@ _MODULES = {
     "ImportSummary": "operations.import_.run",
     "Match": "search.hit",
     "Message": "message",
+    "Ranking": "search.rank.ranking",
     "Redaction": "operations.redact",
     "Ref": "message",
     "Report": "checks.gate",

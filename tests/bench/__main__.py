@@ -4,14 +4,24 @@ import argparse
 import sys
 from pathlib import Path
 
+from tests.bench.agents import beside_1_0, import_growth, refreshing
 from tests.bench.data import Data
+from tests.bench.growth import growth
 from tests.bench.importing import importing
+from tests.bench.listing import listing
+from tests.bench.ranking import rank_quality, rank_speed
 from tests.bench.searching import browse, linear, memory, ripgrep, rivals
 from tests.bench.seeking import seeking
 from tests.bench.streaming import streaming
 
 TOOLS = Path(__file__).parents[2] / ".tools"
-PARTS = {part.__name__: part for part in (rivals, ripgrep, seeking, memory, linear, browse, streaming, importing)}
+PARTS = {
+    part.__name__: part
+    for part in (
+        *(rivals, ripgrep, seeking, memory, linear, browse, listing, rank_quality, rank_speed),
+        *(streaming, importing, beside_1_0, refreshing, growth, import_growth),
+    )
+}
 
 parser = argparse.ArgumentParser("python -m tests.bench")
 parser.add_argument("corpus", type=Path, help="JSON lines with `prompt` and `response`, plain or .xz")

@@ -1,0 +1,100 @@
+"""What keeping the agents' work costs beside release 1.0, and what a refresh adds to a search."""
+
+import shutil
+from functools import partial
+from itertools import count
+
+from tests.bench.rows import Row, ratio
+from tests.bench.timing import llmhist, race
+from tests.bench.transcripts import as_user, copies, projects, release
+from tests.importers.builders import EPOCH, lines
+from tests.transcript import SESSION, Transcript, save
+
+
+def beside_1_0(data, tools):
+    new, old = data.folder / "new", data.folder / "old"
+    clear_new, clear_old = (partial(shutil.rmtree, home, ignore_errors=True) for home in (new, old))
+    folder = projects(copies(data, 1))
+    # 1.0 can't read two of their lines.
+    ours, theirs = (
+        llmhist(new, "import", folder, prepare=clear_new),
+        release(tools, old, "import", folder, statuses=(2,)),
+    )
+    theirs.prepare = clear_old
+    yield ratio("`import` of the 81 transcripts / 1.0's, which keeps no calls", *race(ours, theirs, rounds=5), most=2)
+    yield Row("Peak memory of that import", ours.megabytes(), "MB", most=300)
+
+    folder = projects(copies(data, 10))
+    llmhist(new, "import", folder, prepare=clear_new).seconds()
+    release(tools, old, "import", folder, statuses=(2,), prepare=clear_old).seconds()
+    for command in (["sessions"], ["find", "checkpoint"], ["find", "flaky"]):
+        times = race(llmhist(new, *command), release(tools, old, *command))
+        yield ratio(f"The transcripts ten times over: `{' '.join(command)}` / 1.0's", *times, most=1.5)
+    clear_new(), clear_old()
+
+
+def refreshing(data, tools):
+    user, home = data.folder / "user", data.folder / "following"
+    for folder in (user, home):
+        shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(data.transcripts(2000), projects(user) / "shop")
+    find = partial(as_user, user, home, "find", "-c", statuses=(0, 1))
+    as_user(user, home, "import", "--follow").seconds()
+    times = race(find("kubernetes"), find("kubernetes", "--no-refresh"), rounds=21)
+    yield ratio("2,000 unchanged transcripts: `find` / `find --no-refresh`", *times, most=1.3)
+
+    path, turns = save(projects(user) / "shop" / f"{SESSION}.jsonl", _long_transcript(data)), count(1)
+    as_user(user, home, "import").seconds()
+    refreshed = find("-F", "a new turn")
+
+    def add_turn():
+        refreshed.expected = str(number := next(turns))
+        turn = Transcript(uuid=f"new-{number}", timestamp=f"2027-01-01T00:{number:02}:00Z")
+        with path.open("ab") as file:
+            file.write(turn.user("a new turn").says("Done.").data())
+
+    refreshed.prepare = add_turn
+    times = race(refreshed, find("-F", "a new turn", "--no-refresh"), rounds=21)
+    yield ratio("The same, with a new turn in a transcript of 27 MB", *times, most=3)
+    shutil.rmtree(user), shutil.rmtree(home)
+
+
+def import_growth(data, tools):
+    def said(prompt, number, **more):
+        return {"prompt": prompt, "response": "ok", "timestamp": EPOCH + number} | more
+
+    def after_redaction(size):
+        home, log = data.folder / f"pins-{size}", data.folder / f"pins-{size}.jsonl"
+        pins = [said(f"pin {100_000 + number}", number) for number in range(size)]
+
+        def prepare():
+            shutil.rmtree(home, ignore_errors=True)
+            llmhist(home, "import", save(log, lines(*pins))).seconds()
+            llmhist(home, "redact", "-E", r"1\d{5}", "--yes").seconds()
+            save(log, lines(*pins, *(said(f"again {100_000 + number}", size + number) for number in range(size))))
+
+        return llmhist(home, "import", log, prepare=prepare)
+
+    def alternating(size):
+        home, log = data.folder / f"turns-{size}", data.folder / f"turns-{size}.jsonl"
+        save(log, lines(*(said("q", number, session=str(number % 100)) for number in range(size))))
+        return llmhist(home, "import", log, prepare=partial(shutil.rmtree, home, ignore_errors=True))
+
+    times = race(after_redaction(20_000), after_redaction(2000), rounds=3)
+    yield ratio("`import` after redacting distinct texts: 20,000 / 2,000", *times, most=15)
+    times = race(alternating(40_000), alternating(4000), rounds=3)
+    yield ratio("`import` of a log that alternates among 100 sessions: 40,000 lines / 4,000", *times, most=15)
+
+
+def _long_transcript(data):
+    """Turns of ten calls, in which a third of the bytes are text that is stored, as in the real transcripts."""
+    transcript, size = Transcript(), 0
+    for number, pair in enumerate(data.pairs):
+        if number % 10 == 0:
+            transcript.user(pair["prompt"])
+        transcript.says("Next.").calls("Bash", command=f"make {number}")
+        transcript.gets(pair["response"], toolUseResult={"stdout": pair["response"] * 2})
+        size += len(lines(*transcript.records[-3:]))
+        if size >= 27_000_000:
+            break
+    return transcript.data()
