@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from llmhist.config import Config
 from llmhist.errors import OnError, ReadError, WriteError
 from llmhist.fields import Record
@@ -78,10 +76,7 @@ def clean_side_files(file: SessionFile, masker: Masker) -> None:
 
 def mask_unsent(unsent: UnsentFile, masker: Masker, *, dry_run: bool = False) -> bool:
     def masked(drafts: list[Unsent]) -> list[Unsent]:
-        return [
-            replace(draft, prompt=masker.text(draft.prompt), system=draft.system and masker.text(draft.system))
-            for draft in drafts
-        ]
+        return [draft.masked(masker.record) for draft in drafts]
 
     holds_it = masked(drafts := unsent.read()) != drafts
     if not dry_run:

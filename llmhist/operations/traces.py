@@ -19,7 +19,8 @@ _ORDINARY = re.compile(r"(?:[^\W\d]|[\s.,:;!?'’/-]){0,20}")
 
 class Traces:
     def __init__(self, deleted: Iterable[Record]) -> None:
-        self._texts = {each.text.strip() for record in deleted for each in fields.texts(record)}
+        # An origin names the conversation, which the header must go on naming.
+        self._texts = {each.text.strip() for record in deleted for each in fields.texts(record) if each.key != "origin"}
         self._traces = {trace for text in self._texts for trace in _candidates(text) if not _is_ordinary(trace)}
         self.masker = _masker(self._traces)
 

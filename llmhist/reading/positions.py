@@ -41,8 +41,8 @@ def step_after(file: SessionFile, position: Position, on_error: OnError, on_note
     if position.mark is not None and not (reading.holds_position and position.inode == _inode(file.path)):
         rotated = _rotated_copies(file)
         # If both hold the position, their messages are alike, and only the inode tells which one was being read.
-        candidates = [copy for copy in rotated if not reading.holds_position or _inode(copy.path) == position.inode]
-        for copy in sorted(candidates[::-1], key=lambda copy: _inode(copy.path) != position.inode):
+        candidates = [copy for copy in rotated if _inode(copy.path) == position.inode]
+        for copy in candidates if reading.holds_position else [*candidates, *reversed(rotated)]:
             try:
                 older = _read(copy, position)
             except ReadError:

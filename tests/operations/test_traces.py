@@ -48,6 +48,21 @@ def test_redact_masks_and_previews_text_wherever_it_stands(home, place, how):
     assert History().session("s").message_count == 1
 
 
+def test_redact_covers_all_the_text_of_an_unsent_prompt(home):
+    attachment = {"name": f"{KEY}.png", "type": "image/png", "size": 1, "sha256": "0" * 64}
+    unsent = home / "state/sessions/s/unsent"
+    unsent.parent.mkdir(parents=True)
+    unsent.write_text(json.dumps([{"prompt": "q", "attachments": [attachment], "schema": {"description": KEY}}]))
+    assert [each.place for each in History().redact(secrets=True)] == ["unsent prompt"]
+    assert json.loads(unsent.read_text()) == [
+        {
+            "prompt": "q",
+            "attachments": [attachment | {"name": "[REDACTED].png"}],
+            "schema": {"description": "[REDACTED]"},
+        }
+    ]
+
+
 def test_a_preview_shows_no_other_secret(home):
     write_session(home, "s", (f"hunter22 {KEY}", ""))
     assert History().redact("hunter22", dry_run=True)[0].snippet == "[REDACTED] [REDACTED]"
@@ -88,8 +103,9 @@ def test_a_cut_match_is_found_as_by_trying_every_match_at_every_place():
             {"project": "/home/dev/projects/web-shop", "git_branch": "main"},
             record(2, tools=[CALL | {"input": "cd /home/dev/projects/web-shop", "paths": ["/home/dev/projects"]}]),
         ),
+        ({"conversation": "ses_4f9a2c81d07e"}, record(2, origin={"conversation": "ses_4f9a2c81d07e"})),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_delete_leaves_ordinary_words_and_what_surviving_messages_hold(home, facts, message):
     path = write_session(home, "s", ("kubernetes?", "It runs in eu-west-1-staging."), message, **facts)
@@ -107,7 +123,7 @@ def test_a_title_that_only_the_deleted_message_holds_goes_and_is_announced(home,
     assert "title" not in header(path)
 
 
-@pytest.mark.parametrize("place", IN_A_MESSAGE)
+@pytest.mark.parametrize("place", [place for place in IN_A_MESSAGE if place != "origin"])
 def test_delete_removes_the_traces_of_any_text_from_any_header_fact(home, place):
     facts = {"title": KEY[:20], "system": f"Use {KEY}.", "git_branch": f"fix {KEY}", "project": f"/srv/{KEY}"}
     path = write_session(home, "s", record(1, **IN_A_MESSAGE[place]), ("q", "a"), **facts)
