@@ -3,9 +3,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST ?= .tools/oldest
+WINDOWS ?= .tools/windows
 CORPUS ?= ../shared/data/corpus.jsonl.xz
 
-.PHONY: demo test test-oldest lint generate bench install
+.PHONY: demo test test-oldest test-windows lint generate bench install
 
 demo: install
 	@PATH="$(abspath $(BIN)):$$PATH" sh docs/demo/run.sh
@@ -19,6 +20,23 @@ test-oldest: install
 	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --editable '.[local]'
 	$(BIN)/uv pip install --quiet --python $(OLDEST) --editable '.[local,test]'
 	$(OLDEST)/bin/pytest -n auto --dist loadgroup
+
+# Windows's own Python and wheels, under Wine. Needs wine and micromamba. That Python can use pipes, but not files, as
+# its standard streams.
+test-windows: SHELL := bash
+test-windows: $(WINDOWS)/installed
+	set -o pipefail; : | env -i PATH="$$PATH" LANG=C.UTF-8 HOME="$(abspath $(WINDOWS))" WINEDEBUG=-all \
+		WINEPREFIX="$(abspath $(WINDOWS))/wine" PYTHONPATH="Z:$(CURDIR)" \
+		wine $(WINDOWS)/python/python.exe -m pytest --noconftest -p tests.windows.plugin -p no:cacheprovider \
+		$(or $(ONLY),@tests/windows/chosen.txt) 2>&1 | cat
+
+$(WINDOWS)/python/python.exe:
+	micromamba create --yes --quiet --prefix "$(abspath $(WINDOWS))/python" --platform win-64 --channel conda-forge python=3.12
+
+$(WINDOWS)/installed: $(WINDOWS)/python/python.exe pyproject.toml | $(VENV)/installed
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --python-platform x86_64-pc-windows-msvc --python-version 3.12 \
+		--target $(WINDOWS)/python/Lib/site-packages --requirements pyproject.toml pytest
+	@touch $@
 
 generate: install
 	$(BIN)/python -m tests.generate

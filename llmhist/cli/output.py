@@ -6,6 +6,7 @@ import sys
 from contextlib import AbstractContextManager, suppress
 
 from llmhist import History, WriteError
+from llmhist.store.system import is_closed_pipe
 from llmhist.text.safe import safe
 
 
@@ -40,7 +41,7 @@ def write(text: str) -> None:
     except OSError as error:
         # What is still buffered would fail again at exit, with a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
+        if is_closed_pipe(error):
             raise ClosedPipe from None
         raise WriteError(f"can't write the output: {error.strerror}") from None
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from llmhist import config
 from llmhist.cli import output
+from llmhist.store.system import is_closed_pipe
 
 
 class Pager:
@@ -28,8 +29,10 @@ class Pager:
         try:
             self._process.stdin.write(text.encode(errors="replace"))
             self._process.stdin.flush()
-        except BrokenPipeError:
-            raise output.ClosedPipe from None
+        except OSError as error:
+            if is_closed_pipe(error):
+                raise output.ClosedPipe from None
+            raise
 
     def close(self) -> None:
         if self._held:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from llmhist.config import Config
 from llmhist.errors import InputError, NotFoundError, OnError, ReadError
+from llmhist.store.system import name_fault
 
 SUFFIX = ".jsonl"
 STDIN = "-"
@@ -53,6 +54,8 @@ def checked_name(name: str, kind: str) -> str:
         raise InputError(f"a {kind}'s name can't start with a hyphen, as {name!r} does")
     if _as_text(name) != name or len(name.encode()) > _MAX_NAME_BYTES:
         raise InputError(f"a {kind}'s name is UTF-8 text of at most {_MAX_NAME_BYTES} bytes")
+    if fault := name_fault(name):
+        raise InputError(f"{name!r} can't name a {kind}: {fault}")
     return name
 
 

@@ -44,10 +44,12 @@ def locked(path: str, *, wait: bool = True) -> Iterator[None]:
 def make_folder(folder: str) -> None:
     """Unlike `os.makedirs`, make every new level private and durable."""
     if not os.path.isdir(folder):
-        make_folder(os.path.dirname(folder))
+        # A drive that doesn't exist is its own parent.
+        if (parent := os.path.dirname(folder)) != folder:
+            make_folder(parent)
         with suppress(FileExistsError):
             os.mkdir(folder, 0o700)
-        system.sync_folder(os.path.dirname(folder))
+        system.sync_folder(parent)
 
 
 def append(path: str, lines: Iterable[bytes], before_undo: Callable[[], None] = lambda: None) -> None:

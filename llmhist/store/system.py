@@ -1,8 +1,13 @@
-"""The differences between Linux, macOS and Windows, all in one place."""
+"""How files behave differently on Linux, macOS and Windows."""
 
+import errno
 import os
+import re
 import sys
 import time
+
+RENAME_WAIT_SECONDS = 10
+_WINDOWS_DEVICE = r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *(\.|$)"
 
 if sys.platform == "win32":
     BINARY = os.O_BINARY
@@ -39,12 +44,33 @@ def sync_folder(folder: str) -> None:
 
 def rename_over(source: str, target: str) -> None:
     """Replace atomically. Windows refuses while a reader has the target open, so there it is tried for a while."""
-    for _ in range(100 if sys.platform == "win32" else 0):
+    deadline = time.monotonic() + RENAME_WAIT_SECONDS
+    while True:
         try:
             return os.replace(source, target)
         except PermissionError:
-            time.sleep(0.1)
-    return os.replace(source, target)
+            if sys.platform != "win32":
+                raise
+            if time.monotonic() > deadline:
+                raise PermissionError(errno.EACCES, "another program has it open; close that, and try again") from None
+            time.sleep(0.05)
+
+
+def name_fault(name: str) -> str | None:
+    """Why this system can't have a file and a folder of this name, if it can't."""
+    if sys.platform == "win32":
+        if forbidden := re.search(r'[<>:"|?*]', name):
+            return f"Windows allows no {forbidden[0]} in a file's name"
+        if name.endswith((".", " ")):
+            return "Windows drops a dot or space from the end of a file's name"
+        if re.match(_WINDOWS_DEVICE, name):
+            return "Windows keeps that name for a device"
+    return None
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether a write failed because the reader has gone. Windows calls that an invalid argument."""
+    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
 
 
 def forkable_cores() -> int:
