@@ -15,7 +15,7 @@ from llmhist.reading import locate
 from llmhist.reading.locate import SessionFile
 from llmhist.reading.messages import read_messages, read_title
 from llmhist.reading.opening import is_session_file
-from llmhist.reading.short_names import shortest
+from llmhist.reading.short_names import hash_of, shortest
 from llmhist.text.times import age
 
 _LEAST_TITLE = 24
@@ -55,7 +55,7 @@ class Labels:
 
     def name(self, session: str) -> str:
         """The shortest name that leads back to a session."""
-        return self._short_names.get(session, session)
+        return self._short_names.get(session, session) if hash_of(session) else session
 
     def ref(self, message: Message) -> str:
         return one_line(f"{self.name(message.session)}:{message.id}")

@@ -70,9 +70,12 @@ def whole_call(call: ToolCall, fields: tuple[str, ...], width: int) -> Iterator[
 
 def _verbatim(text: str, margin: str = "") -> Iterator[Segments]:
     """Lines that the terminal wraps itself, since rich's wrapping is slow for megabytes."""
-    lines = safe(text).removesuffix("\n").split("\n")
-    start = [Segment(margin, _DIM)] if margin else []
+    text = safe(text).removesuffix("\n")
+    if not margin:
+        yield Segments([Segment(f"{text}\n")])
+        return
+    lines, start = text.split("\n"), Segment(margin, _DIM)
     for first in range(0, len(lines), _LINES_AT_ONCE):
         yield Segments(
-            [part for line in lines[first : first + _LINES_AT_ONCE] for part in (*start, Segment(f"{line}\n"))]
+            [part for line in lines[first : first + _LINES_AT_ONCE] for part in (start, Segment(f"{line}\n"))]
         )
