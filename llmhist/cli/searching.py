@@ -4,13 +4,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
-from llmhist.cli import output
+from llmhist.cli import output, status
 from llmhist.text.plural import plural
 
 
 class _HasNotes(Protocol):
     @property
     def notes(self) -> Sequence[str]: ...
+
+
+class _Countable(_HasNotes, Protocol):
+    def count(self) -> int: ...
+
+
+def print_count(search: _Countable, *, quiet: bool) -> int:
+    """Do what -c or -q asks, and return the exit status."""
+    with noting(search):
+        found = search.count()
+        output.write("" if quiet else f"{found}\n")
+    return status.OK if found else status.NOTHING
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from typer import Argument
 
 from llmhist.cli import options, output, status
 from llmhist.cli.printers import choice
-from llmhist.cli.searching import noting, summary
+from llmhist.cli.searching import noting, print_count, summary
 
 EXAMPLES = {
     "llmhist calls --project . --kind shell --failed": "The commands that failed in this project.",
@@ -65,10 +65,7 @@ def command(
         **filters._asdict(),
     )
     if quiet or count:
-        with noting(search):
-            found = search.count()
-            output.write("" if quiet else f"{found}\n")
-        return status.OK if found else status.NOTHING
+        return print_count(search, quiet=quiet)
     found, names, last = 0, set(), None
     with choice.printing(printer, history, color) as printer:
         with noting(search):

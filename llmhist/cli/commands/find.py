@@ -9,7 +9,7 @@ from llmhist.cli import options, output, status
 from llmhist.cli.options import OUTPUT, SCOPE
 from llmhist.cli.printers import choice
 from llmhist.cli.printers.plain import Printer
-from llmhist.cli.searching import noting, summary
+from llmhist.cli.searching import noting, print_count, summary
 
 EXAMPLES = {
     "llmhist find -i kubernetes": "Search every session, ignoring case.",
@@ -105,10 +105,7 @@ def command(
         **filters._asdict(),
     )
     if quiet or count:
-        with noting(search):
-            found = search.count()
-            output.write("" if quiet else f"{found}\n")
-        return status.OK if found else status.NOTHING
+        return print_count(search, quiet=quiet)
     printer = _SessionNames() if names else _MatchedText() if only_matching else printer
     with choice.printing(printer, history, color) as printer:
         print_hit = partial(printer.lines, context=context or 0) if by_line else printer.hit
