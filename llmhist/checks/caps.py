@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from llmhist.checks.rules import Breach, Check, Place, Rule, Seen
+from llmhist.checks.sources import division_of
 from llmhist.fields import Text
 from llmhist.message import Message
 from llmhist.reading.filters import CallFilter
@@ -20,6 +21,8 @@ class _Use(NamedTuple):
     amount: int
     place: Place
     text: str | None = None
+    is_known: bool = True
+    needs_count: bool = True
 
     @property
     def session(self) -> SessionKey:
@@ -65,24 +68,23 @@ class MaxTokens(_Cap):
     def __init__(self, rule: Rule, calls: CallFilter, cap: int) -> None:
         super().__init__(rule, calls, cap, "token")
         self._unknown: dict[SessionKey, _Use] = {}
-        self._unanswered: dict[SessionKey, _Use] = {}
+        self._uncounted: dict[SessionKey, _Use] = {}
 
-    def look(self, seen: Seen) -> Iterator[tuple[_Use, bool, bool]]:
+    def look(self, seen: Seen) -> Iterator[_Use]:
         message = seen.message
         counts = _token_counts(message)
-        yield _Use(sum(counts), seen.place()), len(counts) == 2, _is_answered(message)
+        yield _Use(sum(counts), seen.place(), is_known=len(counts) == 2, needs_count=_needs_count(message))
 
-    def add(self, mark: tuple[_Use, bool, bool]) -> None:  # type: ignore[override]
-        use, is_known, is_answered = mark
-        if is_known or use.amount:
-            super().add(use)
-        if not is_known:
-            (self._unknown if is_answered else self._unanswered).setdefault(use.session, use)
+    def add(self, mark: _Use) -> None:
+        if mark.is_known or mark.amount:
+            super().add(mark)
+        if not mark.is_known:
+            (self._unknown if mark.needs_count else self._uncounted).setdefault(mark.session, mark)
 
     def conclude(self) -> Iterator[Breach]:
         yield from super().conclude()
         # A prompt with no answer has used nothing, but a session with only those has shown no count at all.
-        silent = {session: use for session, use in self._unanswered.items() if session not in self._totals}
+        silent = {session: use for session, use in self._uncounted.items() if session not in self._totals}
         for session, use in (silent | self._unknown).items():
             if session not in self._first_over:
                 yield Breach("the number of tokens is unknown", use.place)
@@ -94,6 +96,9 @@ def _token_counts(message: Message) -> list[int]:
     return [count for count in counts if type(count) is int and count >= 0]
 
 
-def _is_answered(message: Message) -> bool:
-    """A result whose call lies in an earlier file is stored as a call with no input, and is no sign of a request."""
+def _needs_count(message: Message) -> bool:
+    """Whether it shows that tokens were used which no other message accounts for."""
+    if division_of(message) == "run" and not message.ending and not message.status:
+        return False
+    # A result whose call lies in an earlier file is stored as a call with no input.
     return bool(message.response.strip()) or any(call.input or call.output is None for call in message.tools)

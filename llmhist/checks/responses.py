@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from llmhist.checks.rules import Breach, Check, Rule, Seen
+from llmhist.checks.sources import division_of
 from llmhist.fields import Text
 from llmhist.message import Message
 from llmhist.pattern.secrets import mask_secrets
@@ -16,30 +16,29 @@ if TYPE_CHECKING:
     from llmhist.text.schema import Schema
 
 _ENDING_KEYS = ("status", "finish_reason", "stop_reason")
-_GOOD_ENDINGS = frozenset((
-    "ok", "done", "success", "succeeded", "complete", "completed", "finished",
-    "stop", "end_turn", "stop_sequence", "tool_calls", "tool_use", "function_call",
-))  # fmt: skip
-# An `ending` doesn't excuse a blank response in these: a reply that stopped normally with no text is still no answer.
-_PLAIN_SOURCES = ("llmhist", "jsonl", "openai")
+_MODEL_STOPPED = ("stop", "end_turn", "stop_sequence", "completed")
+_GOOD_ENDINGS = (
+    *_MODEL_STOPPED,
+    *("tool_calls", "tool_use", "function_call"),
+    *("ok", "done", "success", "succeeded", "complete", "finished"),
+)
 _MOST_NAMED = 5
 
 
 class _Step(NamedTuple):
-    """A mark: one message of an agent's transcript."""
+    """A mark: one message of a transcript or a run."""
 
     conversation: tuple[str, object]
     time: datetime | None
     is_answered: bool
     if_last: Breach | None
-    """What is wrong if the transcript ends with it."""
+    """What is wrong if nothing is answered after it."""
 
 
 class Complete(Check):
     """A response fails if it was cut short, or is blank with no sign that this is as it should be.
 
-    In an agent's transcript, a prompt that was typed while the agent worked is answered under a later one. There a
-    blank response, or a call with no result, fails only if nothing was answered after it.
+    Within a transcript or a run, a blank response or a call with no result fails only if nothing is answered after it.
     """
 
     def __init__(self, rule: Rule, calls: CallFilter) -> None:
@@ -49,9 +48,11 @@ class Complete(Check):
         self._unknown_words: dict[str, None] = {}
 
     def look(self, seen: Seen) -> Iterator[Breach | _Step | str]:
-        message, record = seen.message, seen.message.to_dict()
-        ending = record.get("ending") if message.source not in _PLAIN_SOURCES else None
-        is_blank = not (message.response.strip() or message.tools or ending)
+        message, record, division = seen.message, seen.message.to_dict(), division_of(seen.message)
+        ending = None if division == "plain" else message.ending
+        # A model that stopped without a word gave no answer. But a trace leaves the words out unless asked for them.
+        ended_well = ending and (ending not in _MODEL_STOPPED or message.source == "otel-genai")
+        is_blank = not (message.response.strip() or message.tools or ended_well)
 
         def breach(detail: str) -> Breach:
             return Breach(detail, seen.place(Text("response", message.response), len(message.response)))
@@ -60,12 +61,15 @@ class Complete(Check):
             yield breach(f"{message.status} response" + (f" ({ending})" if ending else ""))
         else:
             yield from (record[key] for key in _ENDING_KEYS if _is_unknown(record.get(key)))
-        if _is_agent(message.source):
-            if_last = None if message.status else breach("empty response") if is_blank else _unfinished_call(seen)
+        fault = breach("empty response") if is_blank and not message.status else None
+        if division == "plain" or (division == "run" and (ending or message.status)):
+            yield from filter(None, [fault])
+            fault = None
+        elif not fault and not message.status:
+            fault = _unfinished_call(seen)
+        if division != "plain":
             conversation = seen.file.path, str((message.origin or {}).get("conversation"))
-            yield _Step(conversation, message.timestamp, bool(message.status) or not is_blank, if_last)
-        elif is_blank and not message.status:
-            yield breach("empty response")
+            yield _Step(conversation, message.timestamp, bool(ending or message.status) or not is_blank, fault)
 
     def add(self, mark: _Step | str) -> None:
         if isinstance(mark, str):
@@ -118,13 +122,3 @@ def _unfinished_call(seen: Seen) -> Breach | None:
     if message.response.strip() and all(call.output is None for call in calls):
         return None
     return Breach("it ends with a call that has no result", seen.place(Text("input", "", last.number)), last.input)
-
-
-@cache
-def _is_agent(source: str) -> bool:
-    from llmhist.importers.registry import FORMATS
-
-    row = FORMATS.get(source)
-    module = row and (row.json or row.sqlite or row.text)
-    # `llm` lies among the agents, but answers each prompt by itself.
-    return bool(module and module.startswith(("agents.", "editors.")) and source != "llm")

@@ -1,43 +1,15 @@
 import gzip
 import json
 import os
-import sys
 from xml.etree import ElementTree
 
 import pytest
 
 from llmhist import History
-from llmhist.pattern import secrets
 from tests.importers.builders import openai
+from tests.pattern.keys import KEY, PEM
 from tests.program import HEADER, line, record, run, start, write_session
 
-# Assembled here, so that no scanner takes this file for a leak.
-KEY = "sk-" + "proj-" + "Ab1_" * 12
-PEM = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEA7x9Q" * 3 + "\nAb==\n-----END RSA PRIVATE KEY-----"
-SECRETS = {
-    KEY: "OpenAI",
-    "sk-" + "A1b2" * 12: "OpenAI",
-    "sk-" + "ant-api03-" + "a-B_" * 20: "Anthropic",
-    "sk-" + "or-v1-" + "0f" * 32: "OpenRouter",
-    "gsk" + "_" + "Ab12" * 13: "Groq",
-    "AI" + "za" + "Sy_-3" * 7: "Google",
-    "ya29" + "." + "a0Af-_" * 9: "Google",
-    "GOC" + "SPX-" + "aB3-" * 7: "Google",
-    "gh" + "p_" + "aB3" * 12: "GitHub",
-    "github" + "_pat_" + "11AB_" * 16: "GitHub",
-    "AK" + "IA" + "Q7ZX" * 4: "AWS",
-    "secret_access_key = " + "wJ/a+" * 8: "AWS",
-    "AK" + "IA" + "Q7ZX" * 4 + '", "' + "wJ/a+" * 8: "AWS",
-    "Secret access key: " + "wJ/a+" * 8: "AWS",
-    "xox" + "b-1234567890-" + "aB3d" * 6: "Slack",
-    "hooks.slack.com/" + "services/T0123ABCD/B0123ABCD/" + "aB3d" * 6: "Slack",
-    "hf" + "_" + "aBcD" * 9: "Hugging Face",
-    "ey" + "JhbGciOiJIUzI1NiJ9.ey" + "JzdWIiOiIxIn0." + "aB3-" * 10: "JWT",
-    PEM: "private key",
-    PEM.replace("\n", "\\n"): "private key",
-    PEM.replace("KEY-----\n", "KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,AB\n\n", 1): "private key",
-    PEM.partition("\nAb==")[0]: "private key",
-}
 GOOD = line(record(1, "hello", "fine"))
 SESSION = line(HEADER) + GOOD
 
@@ -118,7 +90,8 @@ WRONG_PASSES = {
     ),
     "an empty response in a batch": (batch("a") + batch(""), ["--complete"], 1),
     "a null response in a batch": (batch("a") + batch(None), ["--require-each", "a"], 1),
-    "a failed request in a batch": (batch("a") + line({"custom_id": "2", "response": None}), ["--forbid", "x"], 2),
+    "a failed request in a batch": (batch("a") + line({"custom_id": "2", "response": None}), ["--complete"], 1),
+    "a full context window": (GOOD + said("x", stop_reason="model_context_window_exceeded"), ["--complete"], 1),
     "a request's earlier turn": (line(openai("q", "x", "r", response=completion("a"))), ["--forbid", "x"], 1),
     "a message with no model": (SESSION + said("x") + line(record(3, model="m")), ["--forbid", "x", "--model", "m"], 1),
     "a marker read as a class": (SESSION, ["--require", "[finished]"], 2),
@@ -199,31 +172,6 @@ def test_a_finding_gives_rule_ref_side_file_and_line(home):
         {"rule": "forbid", "pattern": "oops", "ref": "s:2501", "session": "s", "id": 2501, "side": "response"}
         | {"file": str(path), "line": 2503, "detail": "forbidden text", "snippet": "an oops here"}
     ]
-
-
-@pytest.mark.parametrize("hyperscan", [True, False])
-def test_each_well_known_shape_is_found_whole(monkeypatch, hyperscan):
-    if not hyperscan:
-        monkeypatch.setitem(sys.modules, "hyperscan", None)
-    secrets._compiled.cache_clear()
-    for secret, kind in SECRETS.items():
-        [(found, span)] = secrets.find_secrets(f'数 "{secret}".')
-        assert (kind in found, span) == (True, (3, 3 + len(secret))), secret
-    secrets._compiled.cache_clear()
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "task-management-and-risk-assessment-for-teams",
-        "sk-learn",
-        "sk-...",
-        "hf_hub_download",
-        "-----BEGIN PRIVATE KEY-----\n...",
-    ],
-)
-def test_ordinary_text_is_no_secret(text):
-    assert not list(secrets.find_secrets(text))
 
 
 @pytest.mark.parametrize("output", [[], ["--json"], ["--github"]])
