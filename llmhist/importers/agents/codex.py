@@ -41,7 +41,7 @@ def recognises(record: Record) -> bool:
 
 
 def continues(record: Record) -> bool:
-    return is_tool_item(record)
+    return record.keys() >= {"timestamp", "type", "payload"} or is_tool_item(record)
 
 
 def read(stream: RecordStream) -> Iterator[Conversation]:

@@ -31,6 +31,10 @@ def recognises(record: Record) -> bool:
     return is_message or _is_header(record)
 
 
+def continues(record: Record) -> bool:
+    return "$set" in record or "$rewindTo" in record
+
+
 def read(stream: RecordStream) -> Iterator[Conversation]:
     above = stream.file.parents[:2] if stream.file else ()
     chats_folder = next((folder for folder in above if folder.name == "chats"), None)

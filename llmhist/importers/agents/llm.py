@@ -82,9 +82,10 @@ def _finish(results: list[Record], calls: Calls) -> Iterator[Call]:
 def _usage(record: Record) -> Usage | None:
     """Each plugin passes on its vendor's details. Only Anthropic counts cached tokens apart."""
     details = decoded(record.get("token_details"))
-    counts = (details if isinstance(details, dict) else {}) | record
+    if not isinstance(details, dict):
+        return usage(record, "input_tokens", "output_tokens")
     return usage(
-        counts,
+        details | record,
         "input_tokens+cache_read_input_tokens+cache_creation_input_tokens",
         "output_tokens",
         "cache_read_input_tokens+cachedContentTokenCount"
