@@ -14,6 +14,7 @@ from llmhist.importers.agents import codex_speech
 from llmhist.importers.agents.codex_calls import RolloutCalls, is_tool_item
 from llmhist.importers.agents.codex_speech import Shape
 from llmhist.importers.conversation import Conversation, Entry
+from llmhist.importers.files.codex_folder import CODEX_INDEX, codex_home
 from llmhist.importers.files.side_files import side_text
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.calls import decoded
@@ -21,7 +22,6 @@ from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.trees import mark_branch
 from llmhist.importers.parsing.turns import Turn, conversation, pair
 from llmhist.importers.parsing.usage import Usage, usage
-from llmhist.importers.registry.original import CODEX_INDEX, codex_home
 from llmhist.text.jsontext import Unreadable
 from llmhist.text.times import parse_timestamp
 

@@ -1,31 +1,10 @@
 """The rows for the formats that llmhist 1.0 read. Their order is fixed, since it decides stored sessions' names."""
 
-import os
-from contextlib import suppress
-from pathlib import Path
-
+from llmhist.importers.files.codex_folder import CODEX_INDEX, index_naming
 from llmhist.importers.registry.folders import app_settings, home, in_each, moved
 from llmhist.importers.registry.row import Format
 
 _EXPORT = ("conversations*.json",)
-CODEX_INDEX = "session_index.jsonl"
-
-
-def codex_home(rollout: str) -> Path | None:
-    """The folder that holds a rollout's `sessions` folder."""
-    above = Path(rollout).parents[:4]
-    return next((folder.parent for folder in above if folder.name in ("sessions", "archived_sessions")), None)
-
-
-def _codex_index(rollout: str) -> list[str]:
-    """The index of names, if it has lately named this thread. Otherwise each new name would have every rollout read."""
-    id = os.path.basename(rollout).partition(".")[0].partition("_")[0][-36:]
-    if (folder := codex_home(rollout)) and os.path.isfile(index := folder / CODEX_INDEX):
-        with suppress(OSError), open(index, "rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - 4096, 0))
-            return [str(index)] if os.fsencode(id) in file.read() else []
-    return []
-
 
 FIRST = (
     Format(
@@ -72,7 +51,7 @@ LAST = (
         json="agents.codex",
         folders=lambda: [moved("CODEX_HOME", home() / ".codex") / name for name in ("sessions", "archived_sessions")],
         side_files=(CODEX_INDEX,),
-        companions=_codex_index,
+        companions=index_naming,
         resume=("codex", "resume", "{id}"),
     ),
     Format(
