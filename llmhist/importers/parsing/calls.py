@@ -23,10 +23,12 @@ _NAMES = {
         singlefindandreplace editedexistingfile newfilecreated applieddiff undoedit movepath""",
     "search": """grep glob ls list rg find listdir listdirv listdirectory listfiles searchfiles searchfilecontent
         grepsearch filesearch globsearch globfilesearch codebasesearch searchcodebase semanticsearch ripgreprawsearch
-        findpath finder listcodedefinitionnames listfilestoplevel listfilesrecursive filesearchcall""",
+        findpath finder listcodedefinitionnames listfilestoplevel listfilesrecursive filesearchcall
+        tree codesearch""",
     "web": """web webrun websearch webfetch fetch browser googlewebsearch websearchcall fetchwebpage fetchurl
-        fetchurlcontent fetchwebcontent readwebpage searchweb browseraction""",
-    "agent": "task taskv agent subagent spawnagent runsubagent newtask delegatetoagent invokeagent oracle",
+        fetchurlcontent fetchwebcontent readwebpage searchweb browseraction agenticfetch sourcegraph download""",
+    "agent": """task taskv agent subagent spawnagent runsubagent newtask delegatetoagent invokeagent oracle librarian
+        delegate sessionsspawn""",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _COMMAND_KEYS = ("command", "cmd", "commands", "script")
@@ -48,6 +50,8 @@ def call(name: str | None, arguments: object, *, kind: str | None = None) -> Cal
     """A call from its arguments: an object, JSON in a string, or plain text."""
     name = name or UNKNOWN_TOOL
     kind, arguments = kind or kind_of(name), decoded(arguments)
+    if kind == "edit" and isinstance(arguments, dict) and arguments.get("command") == "view":
+        kind = "read"  # One tool does both.
     command = _command(arguments) if kind == "shell" else None
     input = as_text(arguments) if command is None else command
     return Call(name, kind, input, paths=_paths(arguments, input) if kind in ("read", "edit") else [])

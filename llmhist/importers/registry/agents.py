@@ -1,5 +1,160 @@
 """The rows for coding agents that run in a terminal."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from llmhist.config import env
+from llmhist.importers.files.side_files import side_record
+from llmhist.importers.registry.folders import app_settings, by_platform, home, in_each, local_app_data, moved, xdg_data
 from llmhist.importers.registry.row import Format
 
-ROWS: tuple[Format, ...] = ()
+_AIDER_FILE = ".aider.chat.history.md"
+
+
+def _opencode_stores(name: str, variable: str) -> list[Path]:
+    """The oldest first, so that the newest title stands. Each release channel has a database of its own."""
+    root = xdg_data() / name
+    named = [root / os.path.expanduser(value)] if (value := env(variable)) else []
+    return [root / "storage" / "session", *sorted(root.glob(f"{name}-*.db")), root / f"{name}.db", *named]
+
+
+def _opencode_messages(path: str) -> list[str]:
+    """For a session in `storage`: the folder of its messages, and the newest, which is saved again when complete."""
+    file = Path(os.path.abspath(path))
+    if file.suffix == ".json" and file.parent.parent.name == "session":
+        folder = file.parents[2] / "message" / file.stem
+        with suppress(OSError, ValueError):
+            newest = max(os.listdir(folder))
+            return [str(folder), str(folder / newest), str(file.parents[2] / "part" / Path(newest).stem)]
+    return []
+
+
+def _opencode(name: str, title: str) -> Format:
+    return Format(
+        name,
+        title,
+        json="agents.opencode",
+        sqlite="agents.opencode_database",
+        folders=lambda: _opencode_stores(name, f"{name.upper()}_DB"),
+        side_files=(
+            *("storage/message/*/msg*.json", "storage/part/*/prt*.json", "storage/project/*.json"),
+            *("storage/session_diff/ses*.json", "storage/session_share/ses*.json", "storage/todo/ses*.json"),
+        ),
+        companions=_opencode_messages,
+        resume=(name, "-s", "{id}"),
+    )
+
+
+def _openclaw_stores() -> list[Path]:
+    agents = moved("OPENCLAW_STATE_DIR", home() / ".openclaw") / "agents"
+    return [*in_each(agents, "sessions"), *in_each(agents, "agent/openclaw-agent.sqlite")]
+
+
+def _qwen_folders() -> list[Path]:
+    projects = moved("QWEN_RUNTIME_DIR", moved("QWEN_HOME", home() / ".qwen")) / "projects"
+    return [*in_each(projects, "chats"), *in_each(projects, "subagents")]
+
+
+def _goose_folders() -> list[Path]:
+    if root := env("GOOSE_PATH_ROOT"):
+        return [Path(os.path.expanduser(root), "data", "sessions")]
+    unix = xdg_data() / "goose"
+    return [by_platform(linux=unix, macos=unix, windows=app_settings() / "Block" / "goose" / "data") / "sessions"]
+
+
+def _crush_databases() -> list[Path]:
+    """Those of the projects that Crush has listed."""
+    usual = by_platform(linux=xdg_data(), macos=xdg_data(), windows=moved("XDG_DATA_HOME", local_app_data()))
+    root = moved("CRUSH_GLOBAL_DATA", usual / "crush")
+    projects = side_record(root / "projects.json", under=root).get("projects")
+    return [
+        Path(str(project["path"]), str(project.get("data_dir") or ".crush"), "crush.db")
+        for project in (projects if isinstance(projects, list) else ())
+        if isinstance(project, dict) and project.get("path")
+    ]
+
+
+ROWS: tuple[Format, ...] = (
+    Format(
+        "copilot-cli",
+        "GitHub Copilot CLI",
+        json="agents.copilot_cli",
+        folders=lambda: [moved("COPILOT_HOME", home() / ".copilot") / "session-state"],
+        side_files=("session-state/*/*.json", "session-state/*/*.db", "session-state/*/*/*", "session-state/*/*/*/*"),
+        companions=lambda path: [f"{path[:-12]}workspace.yaml"] if os.path.basename(path) == "events.jsonl" else [],
+        resume=("copilot", "--resume", "{id}"),
+    ),
+    _opencode("opencode", "OpenCode"),
+    _opencode("kilo", "Kilo"),
+    Format(
+        "openclaw",
+        "OpenClaw",
+        json="agents.openclaw",
+        sqlite="agents.openclaw_database",
+        # Only the place tells it from Pi, whose folders' names begin with dashes.
+        only_at=("*/agents/*/sessions/[!-]*",),
+        folders=_openclaw_stores,
+        files=("sessions/*.jsonl.reset.*",),
+        side_files=("agents/*/sessions/sessions.json", "sessions/*.checkpoint.*.jsonl", "sessions/*.trajectory*.json*"),
+    ),
+    Format(
+        "pi",
+        "Pi",
+        json="agents.pi",
+        folders=lambda: [
+            moved("PI_CODING_AGENT_SESSION_DIR", moved("PI_CODING_AGENT_DIR", home() / ".pi" / "agent") / "sessions")
+        ],
+        resume=("pi", "--session", "{id}"),
+    ),
+    Format(
+        "aider",
+        "Aider",
+        text="agents.aider",
+        folders=lambda: [moved("AIDER_CHAT_HISTORY_FILE", home() / _AIDER_FILE)],
+        project_files=(_AIDER_FILE,),
+        files=(_AIDER_FILE,),
+        side_files=(".aider.tags.cache.*/cache.db",),
+        resume=("aider", "--restore-chat-history"),
+    ),
+    Format(
+        "qwen-code",
+        "Qwen Code",
+        json="agents.qwen_code",
+        folders=_qwen_folders,
+        side_files=("chats/*.runtime.json", "chats/*.worktree.json"),
+        resume=("qwen", "--resume", "{id}"),
+    ),
+    Format(
+        "goose",
+        "Goose",
+        json="agents.goose",
+        sqlite="agents.goose_database",
+        folders=_goose_folders,
+        resume=("goose", "session", "--resume", "--session-id", "{id}"),
+    ),
+    Format(
+        "amp",
+        "Amp",
+        json="agents.amp",
+        folders=lambda: [xdg_data() / "amp" / "threads"],
+        resume=("amp", "threads", "continue", "{id}"),
+    ),
+    Format(
+        "factory-droid",
+        "Factory Droid",
+        json="agents.factory_droid",
+        folders=lambda: [moved("FACTORY_HOME_OVERRIDE", home()) / ".factory" / "sessions"],
+        side_files=("????????-????-????-????-????????????.settings.json",),
+        companions=lambda path: [f"{path.removesuffix('.jsonl')}.settings.json"] if path.endswith(".jsonl") else [],
+        resume=("droid", "--resume", "{id}"),
+    ),
+    Format(
+        "crush",
+        "Crush",
+        sqlite="agents.crush",
+        folders=_crush_databases,
+        project_files=(os.path.join(".crush", "crush.db"),),
+        resume=("crush", "--session", "{id}"),
+    ),
+)

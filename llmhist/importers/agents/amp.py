@@ -1,0 +1,76 @@
+"""Amp's threads: one object each, on disk or as `amp threads export` prints it."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from llmhist.fields import Record
+from llmhist.importers.agents.chat import Chat, reporting, value_at
+from llmhist.importers.conversation import Conversation
+from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.stream import RecordStream
+from llmhist.importers.parsing.usage import usage
+from llmhist.text.jsontext import Unreadable
+from llmhist.text.times import parse_timestamp
+
+NAME = "amp"
+
+_USAGE_KEYS = ("inputTokens+cacheReadInputTokens+cacheCreationInputTokens", "outputTokens", "cacheReadInputTokens")
+_FAILURES = ("error", "cancelled", "rejected-by-user")
+
+
+def recognises(record: Record) -> bool:
+    is_thread = type(record.get("v")) is int and str(record.get("id")).startswith("T-")
+    return is_thread and not record.keys().isdisjoint(("messages", "created"))
+
+
+def read(stream: RecordStream) -> Iterator[Conversation]:
+    for chat in stream.each(lambda thread: _chat(stream, thread)):
+        yield from chat.finish()
+
+
+def _chat(stream: RecordStream, thread: Record) -> Chat:
+    chat = Chat(NAME, stream, fields.label(thread, "id"), parse_timestamp(thread.get("created")))
+    chat.title, chat.parent = fields.label(thread, "title"), fields.label(thread, "mainThreadID", "originThreadID")
+    trees = value_at(thread, "env", "initial").get("trees")
+    tree = value_at(trees[0]) if isinstance(trees, list) and trees else {}
+    if (uri := fields.label(tree, "uri") or "").startswith("file:///"):
+        chat.project = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(uri.removeprefix("file://")))
+    if (ref := fields.label(value_at(tree, "repository"), "ref") or "").startswith("refs/heads/"):
+        chat.git_branch = ref.removeprefix("refs/heads/")
+    for place, message in enumerate(chat.each_of(thread, "messages")):
+        with reporting(chat, f"message {place + 1}"):
+            _take(chat, message, fields.label(message, "messageId") or str(place))
+    return chat
+
+
+def _take(chat: Chat, message: Record, id: str) -> None:
+    fields.require(message, "role", "content")
+    content = fields.blocks(message, "content")
+    if (role := message["role"]) == "assistant":
+        counts, state = value_at(message, "usage"), value_at(message, "state")
+        chat.answer(
+            chat.pieces(content),
+            id,
+            counts.get("timestamp"),
+            model=fields.label(counts, "model"),
+            usage=usage(counts, *_USAGE_KEYS),
+            ending=fields.label(state, "stopReason", "type"),
+        )
+    elif role == "user":
+        for block in filter(blocks.is_result, content):
+            _take_result(chat, fields.label(block, "toolUseID"), fields.child(block, "run"))
+        if said := [block for block in content if not blocks.is_result(block)]:
+            chat.prompt("\n".join(chat.texts(said)), id, value_at(message, "meta").get("sentAt"))
+    elif role != "info":
+        raise Unreadable("`role` is not a known one")
+
+
+def _take_result(chat: Chat, id: str | None, run: Record) -> None:
+    if (status := run.get("status")) != "done" and status not in _FAILURES:
+        return
+    result = run.get("result") if status == "done" else run.get("error") or run.get("reason")
+    facts = value_at(result)
+    text = next((facts[key] for key in ("output", "content", "message") if isinstance(facts.get(key), str)), result)
+    failed = status != "done" or facts.get("exitCode") not in (0, None)
+    chat.result(id, blocks.output_text(text), error=failed, denied=status == "rejected-by-user")

@@ -1,0 +1,71 @@
+"""OpenCode's and Kilo's JSON: an export, or a session's file in the `storage` folder that came before the database."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from llmhist.errors import ReadError
+from llmhist.fields import Record
+from llmhist.importers.agents import opencode_messages as messages
+from llmhist.importers.agents.chat import Chat, reporting, value_at
+from llmhist.importers.conversation import Conversation
+from llmhist.importers.files.side_files import side_json
+from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.stream import RecordStream
+from llmhist.text.jsontext import Unreadable
+
+
+def recognises(record: Record) -> bool:
+    info = value_at(record, "info") or record
+    is_session = str(info.get("id")).startswith("ses_") and "created" in value_at(info, "time")
+    return is_session and ("info" in record or "projectID" in record)
+
+
+def read(stream: RecordStream) -> Iterator[Conversation]:
+    for chat in stream.each(lambda record: _exported(stream, record) if "info" in record else _stored(stream, record)):
+        yield from chat.finish()
+
+
+def _chat(stream: RecordStream, info: Record, folder: str) -> Chat:
+    fields.require(info, "id")
+    chat = Chat(messages.source_of(stream.options, folder), stream, fields.label(info, "id"))
+    directory = fields.label(value_at(info, "location") or info, "directory")
+    parent = fields.label(info, "parentID") or fields.label(value_at(info, "fork"), "sessionID")
+    messages.describe(chat, fields.label(info, "title"), value_at(info, "time").get("created"), directory, parent)
+    return chat
+
+
+def _exported(stream: RecordStream, export: Record) -> Chat:
+    chat = _chat(stream, fields.child(export, "info"), "")
+    for message in chat.each_of(export, "messages"):
+        with reporting(chat, f"message {fields.label(value_at(message, 'info') or message, 'id')}"):
+            if "info" in message:
+                fields.require(message, "parts")
+                messages.take(chat, fields.child(message, "info"), fields.children(message, "parts"), None)
+            else:
+                messages.take(chat, message, None, None)
+    return chat
+
+
+def _stored(stream: RecordStream, info: Record) -> Chat:
+    if stream.file is None or stream.file.parent.parent.name != "session":
+        raise Unreadable("an OpenCode session's messages are in other files; import its `storage` folder, unpacked")
+    storage = stream.file.parents[2]
+    chat = _chat(stream, info, storage.parent.name)
+    found = _records(chat, storage / "message" / stream.file.stem, storage)
+    for name, message in sorted(found, key=lambda each: _created(each[1])):
+        parts = [part for _, part in _records(chat, storage / "part" / name, storage)]
+        with reporting(chat, f"message {name}"):
+            messages.take(chat, message, parts, storage.parent)
+    return chat
+
+
+def _records(chat: Chat, folder: Path, storage: Path) -> Iterator[tuple[str, Record]]:
+    for file in sorted(folder.glob("[!.]*.json")):
+        if isinstance(record := side_json(file, under=storage), dict):
+            yield file.stem, record
+        else:
+            chat.stream.options.on_error(ReadError(str(file), "it can't be read as a JSON object"))
+
+
+def _created(message: Record) -> float:
+    return time if isinstance(time := value_at(message, "time").get("created"), int | float) else 0
