@@ -1,0 +1,100 @@
+import time
+
+import pytest
+
+from tests.importers.reading import read_all
+
+ANSWER = "Here it is.\n\n#### Heading\n> quote\n\n#### Spaced heading  \n\n> spaced quote  \n\n>>>>>>> REPLACE"
+
+
+def output(*lines):
+    return "".join(f"> {line}  \n" for line in lines)
+
+
+def start(at="2026-03-01 23:30:00"):
+    return f"\n# aider chat started at {at}\n\n" + output("Aider v0.86.2", "Main model: m with diff edit format")
+
+
+def asked(text):
+    return "\n" + "".join(f"#### {line}  \n" for line in text.split("\n"))
+
+
+def answered(text, tokens="2.4k sent, 1.0k cache hit, 39 received."):
+    return f"\n{text}\n\n" + output(f"Tokens: {tokens}")
+
+
+@pytest.fixture
+def chats(load):
+    return lambda *parts: load("".join(parts).encode(), ".aider.chat.history.md")
+
+
+def test_each_start_that_asks_anything_is_a_conversation(chats, tmp_path):
+    result = chats(
+        start(), start(), asked("one\n\ntwo"), answered(ANSWER), start("2026-03-02 08:00:00"), asked("three")
+    )
+    assert result.pairs == [("one\n\ntwo", ANSWER), ("three", "")]
+    assert [(each.project, each.started.day) for each in result.conversations] == [
+        (str(tmp_path), 1),
+        (str(tmp_path), 2),
+    ]
+    first = result.entries[0]
+    assert (first.model, first.line) == ("m", 12)
+    assert first.usage == {"input_tokens": 2400, "cached_tokens": 1000, "output_tokens": 39}
+
+
+def test_what_the_program_wrote_is_neither_prompt_nor_response(chats):
+    thoughts = (
+        "<thinking-content-7bbeb8e1441453ad999a0bbba8a46d4b>\nHm.\n</thinking-content-7bbeb8e1441453ad999a0bbba8a46d4b>"
+    )
+    result = chats(
+        start(),
+        *(asked("/add a.py"), output("Added a.py to the chat"), asked("!ls"), asked("<blank>"), asked("/ask")),
+        *(asked("/ask why"), asked("why"), answered(f"{thoughts}\n\nBecause.")),
+        output("Commit 506c0eb Subject\n\n#### Body\nof the commit"),
+        *(asked("plan it"), answered("A plan."), asked("A plan."), answered("The edit.")),
+        asked("Add file to the chat? (Y)es/(N)o/(A)ll [Yes]: all"),
+        *(asked("# Fix any errors below, if possible."), answered("Fixed.")),
+    )
+    assert result.pairs == [("/ask why", "Because."), ("plan it", "A plan.\n\nThe edit.\n\nFixed.")]
+
+
+def test_an_answer_with_no_count_of_tokens_ends_at_the_next_prompt(chats):
+    interrupted = [asked("one"), "\nHalf\n\n", output("^C again to exit"), asked("two"), answered("Whole.")]
+    assert chats(start(), *interrupted).pairs == [("one", "Half"), ("two", "Whole.")]
+    assert chats(start(), asked("one"), "\nA.\n\n", asked("two"), "\nB.\n\n").pairs == [("one", "A."), ("two", "B.")]
+
+
+@pytest.mark.parametrize(
+    "save", [lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text.replace("  \n", "\n")]
+)
+def test_a_file_that_an_editor_has_saved_reads_the_same(chats, save):
+    text = start() + asked("one\n\ntwo") + answered("A.\n\n#### Heading\n\nB.") + asked("three") + answered("C.")
+    clean, saved = chats(text), chats(save(text))
+    assert (saved.pairs, saved.names) == (clean.pairs, clean.names)
+
+
+def test_names_stay_as_the_file_grows_and_differ_for_equal_prompts(chats):
+    parts = [start(), asked("hi"), answered("A."), asked("hi"), answered("B."), start(), asked("hi")]
+    names = chats(*parts).names
+    assert len(set(names)) == 3
+    assert [chats(*parts[:size]).names for size in (2, 4)] == [names[:1], names[:2]]
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone can't be changed")
+def test_the_day_that_names_the_session_is_the_same_in_any_zone(chats, monkeypatch):
+    seen = []
+    for zone in ("America/Los_Angeles", "Asia/Tokyo"):
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", zone)
+            time.tzset()
+            (conversation,) = chats(start(), asked("hi")).conversations
+        time.tzset()
+        seen.append((conversation.id, f"{conversation.started:%Y%m%d}", f"{conversation.started:%z}"))
+    assert seen == [(seen[0][0], "20260301", "-0800"), (seen[0][0], "20260301", "+0900")]
+
+
+def test_a_damaged_start_is_named_and_its_chat_is_kept(tmp_path):
+    (tmp_path / "moved.md").write_text(start("2026-13-") + asked("hi"))
+    result = read_all(tmp_path / "moved.md")
+    assert [error.line for error in result.errors] == [2]
+    assert [(each.project, each.entries[0].prompt) for each in result.conversations] == [(None, "hi")]

@@ -1,0 +1,57 @@
+import pytest
+
+from tests.importers.agents import terminal_sources as sources
+from tests.importers.agents.terminal_sources import PI_HEADER, pi_message
+from tests.importers.builders import lines
+
+
+def test_what_was_left_by_going_back_in_the_tree_is_a_branch(load):
+    named = {"type": "session_info", "id": "n", "parentId": "03", "name": "Herons"}
+    again = pi_message("20", "n", "user", "ask again"), pi_message("21", "20", "assistant", [], stopReason="aborted")
+    result = load(lines(*sources.pi_records(2), named, *again))
+    assert [(entry.prompt, entry.branch, entry.status) for entry in result.entries] == [
+        ("ask 0", False, None),
+        ("ask 1", True, None),
+        ("ask again", False, "interrupted"),
+    ]
+    assert result.conversations[0].title == "Herons"
+    assert result.names[:2] == load(lines(*sources.pi_records(2))).names
+
+
+def test_the_oldest_files_keep_their_names_when_they_gain_ids(load):
+    header, *records = sources.pi_records(2)
+    bare = [{key: record[key] for key in ("type", "timestamp", "message")} for record in records]
+    assert load(lines(header, *bare)).names == load(lines(header, *records)).names
+
+
+def test_a_fork_names_its_parent_and_leaves_it_the_tokens_of_what_it_copied(load):
+    parent = r"C:\pi\2026-03-01T09-30-00-000Z_first.jsonl"
+    header = PI_HEADER | {"timestamp": "2026-03-02T00:00:00Z", "parentSession": parent}
+    own = [
+        pi_message("20", "03", "user", "more"),
+        pi_message("21", "20", "assistant", "Yes.", "2026-03-02T00:00:01Z", usage={"output": 5}),
+    ]
+    (fork,) = load(lines(header, *list(sources.pi_records(1))[1:], *own)).conversations
+    assert (fork.parent, [entry.usage for entry in fork.entries]) == ("first", [None, {"output_tokens": 5}])
+
+
+def test_sessions_in_a_row_stay_apart(load):
+    header, *records = sources.pi_records(1)
+    result = load(lines(header, *records, header | {"id": "next"}, *records))
+    assert [(each.id, len(each.entries)) for each in result.conversations] == [(sources.UUID, 1), ("next", 1)]
+
+
+@pytest.mark.parametrize(
+    ("format", "stored", "typed"),
+    [
+        ("pi", '<file name="/fen/a.txt">\nheron\n</file>\ncount them', ["count them"]),
+        ("pi", '<skill name="pdf" location="/s">\nHow to.\n</skill>\n\nfill it in', ["/skill:pdf fill it in"]),
+        ("openclaw", 'Sender (untrusted metadata):\n```json\n{"id": 1}\n```\n\n[Sun 2026-03-01 09:30 UTC] hi', ["hi"]),
+        ("openclaw", "System: [2026-03-01 09:30] Exec finished\n\n[draft] hi", ["[draft] hi"]),
+        ("openclaw", "Read HEARTBEAT.md if it exists (workspace context).", []),
+    ],
+)
+def test_a_prompt_is_what_was_typed(load, format, stored, typed):
+    others = [pi_message("2", "1", role, "noise") for role in ("system", "custom", "bashExecution")]
+    result = load(lines(PI_HEADER, pi_message("1", None, "user", stored), *others), format=format)
+    assert result.pairs == [(text, "") for text in typed]
