@@ -31,7 +31,8 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 
 def _chat(stream: RecordStream, thread: Record) -> Chat:
     chat = Chat(NAME, stream, fields.label(thread, "id"), parse_timestamp(thread.get("created")))
-    chat.title, chat.parent = fields.label(thread, "title"), fields.label(thread, "mainThreadID", "originThreadID")
+    chat.title = fields.label(thread, "title")
+    chat.descend(fields.label(thread, "mainThreadID"), fields.label(thread, "originThreadID"))
     trees = value_at(thread, "env", "initial").get("trees")
     tree = value_at(trees[0]) if isinstance(trees, list) and trees else {}
     if (uri := fields.label(tree, "uri") or "").startswith("file:///"):

@@ -37,6 +37,7 @@ class Chat:
     project: str | None = None
     git_branch: str | None = None
     parent: str | None = None
+    is_sub_agent: bool = False
     turns: list[Turn] = field(default_factory=lambda: [Turn(None)])
     """The first is the root of the tree, in which a turn's name is its place in this list."""
     calls: Calls = field(init=False)
@@ -47,6 +48,10 @@ class Chat:
 
     def __post_init__(self) -> None:
         self.calls = Calls(self.stream)
+
+    def descend(self, caller: str | None, forked_from: str | None = None) -> None:
+        """Name the parent: the conversation that started this one as a sub-agent, or else the one that it copies."""
+        self.parent, self.is_sub_agent = caller or forked_from, bool(caller)
 
     def prompt(self, text: str, id: str | None, time: object) -> None:
         self._add(Turn("user", text, id, parse_timestamp(time)))
@@ -148,8 +153,17 @@ class Chat:
             self.stream.options.on_error(ReadError(self.stream.path, cause))
             return
         started = self.started or next((turn.time for turn in self.turns if turn.time), None)
-        facts = {"project": self.project, "git_branch": self.git_branch, "parent": self.parent}
-        yield conversation(self.source, self.id, entries, started, self.title, **facts)
+        yield conversation(
+            self.source,
+            self.id,
+            entries,
+            started,
+            self.title,
+            project=self.project,
+            git_branch=self.git_branch,
+            parent=self.parent,
+            is_sub_agent=self.is_sub_agent,
+        )
 
     def _add(self, turn: Turn) -> None:
         turn.line, turn.parent, self._tip = self.stream.line, self._tip, str(len(self.turns))

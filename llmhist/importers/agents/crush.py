@@ -39,7 +39,8 @@ def _version(database: Database, session: Record) -> object:
 
 
 def _fill(database: Database, chat: Chat, session: Record) -> None:
-    chat.started, chat.parent = parse_timestamp(session["created_at"]), fields.label(session, "parent_session_id")
+    chat.started = parse_timestamp(session["created_at"])
+    chat.descend(fields.label(session, "parent_session_id"))
     chat.title = None if session["title"] in _UNTITLED else fields.label(session, "title")
     if database.file and database.file.parent.name == ".crush":
         chat.project = str(database.file.parents[1])
@@ -77,6 +78,6 @@ def _take(chat: Chat, message: Record) -> None:
 def _take_result(chat: Chat, result: Record) -> None:
     id, output = fields.label(result, "tool_call_id"), fields.string(result, "content")
     failed = result.get("is_error") is True
-    denied = failed and len(output) < 40 and output.lower() in _REFUSALS
+    denied = failed and output.lower() in _REFUSALS
     failed |= chat.is_shell(id) and bool(_EXIT_CODE.search(output[-500:]))
     chat.result(id, output, error=failed, denied=denied, name=fields.label(result, "name"))

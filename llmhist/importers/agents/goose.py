@@ -49,7 +49,7 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 def describe(chat: Chat, session: Record) -> Usage | None:
     """Take a session's facts, and return its count of tokens."""
     chat.title, chat.project = fields.label(session, "name", "description"), fields.label(session, "working_dir")
-    chat.parent = fields.label(session, "parent_session_id")
+    chat.descend(fields.label(session, "parent_session_id"))
     return usage(session, "accumulated_input_tokens", "accumulated_output_tokens", "accumulated_cache_read_tokens")
 
 

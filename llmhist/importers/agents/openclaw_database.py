@@ -10,7 +10,7 @@ from llmhist.importers.agents import openclaw, pi
 from llmhist.importers.agents.chat import Chat, reporting
 from llmhist.importers.agents.chat_rows import changed_chats, decoded, require_columns
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.files import archives
+from llmhist.importers.files import compressed
 from llmhist.importers.files.sqlite import Database
 from llmhist.importers.parsing import fields
 from llmhist.text.jsontext import MAX_MESSAGE_BYTES, TOO_LARGE, Unreadable
@@ -38,7 +38,7 @@ def _fill(database: Database, chat: Chat, session: Record) -> None:
 def _decompressed(data: object) -> bytes:
     whole = bytearray()
     try:
-        for chunk in archives.decompressed("", BytesIO(data)) if isinstance(data, bytes) else ():
+        for chunk in compressed.decompressed("", "zstd", BytesIO(data)) if isinstance(data, bytes) else ():
             whole += chunk
             if len(whole) > MAX_MESSAGE_BYTES:
                 raise Unreadable(TOO_LARGE)

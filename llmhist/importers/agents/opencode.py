@@ -29,8 +29,8 @@ def _chat(stream: RecordStream, info: Record, folder: str) -> Chat:
     fields.require(info, "id")
     chat = Chat(messages.source_of(stream.options, folder), stream, fields.label(info, "id"))
     directory = fields.label(value_at(info, "location") or info, "directory")
-    parent = fields.label(info, "parentID") or fields.label(value_at(info, "fork"), "sessionID")
-    messages.describe(chat, fields.label(info, "title"), value_at(info, "time").get("created"), directory, parent)
+    chat.descend(fields.label(info, "parentID"), fields.label(value_at(info, "fork"), "sessionID"))
+    messages.describe(chat, fields.label(info, "title"), value_at(info, "time").get("created"), directory)
     return chat
 
 

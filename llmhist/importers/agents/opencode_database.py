@@ -65,8 +65,8 @@ def _version(database: Database, session: Record) -> object:
 
 def _fill(database: Database, chat: Chat, session: Record) -> None:
     title, directory = fields.label(session, "title"), fields.label(session, "directory")
-    parent = fields.label(session, "parent_id", "fork_session_id")
-    messages.describe(chat, title, session["time_created"], directory, parent)
+    chat.descend(fields.label(session, "parent_id"), fields.label(session, "fork_session_id"))
+    messages.describe(chat, title, session["time_created"], directory)
     table, root = session["table"], database.file.parent if database.file else None
     order = "seq" if "seq" in database.columns(table) else "time_created, id"
     for row in database.rows(f"select * from {table} where session_id = ? order by {order}", [session["id"]]):

@@ -32,9 +32,9 @@ def source_of(options: Options, name: str) -> str:
     return options.format or ("kilo" if name.lower().startswith("kilo") else "opencode")
 
 
-def describe(chat: Chat, title: str | None, created: object, directory: str | None, parent: str | None) -> None:
+def describe(chat: Chat, title: str | None, created: object, directory: str | None) -> None:
     chat.title = None if _UNTITLED.fullmatch(title or "") else title
-    chat.started, chat.project, chat.parent = parse_timestamp(created), directory, parent
+    chat.started, chat.project = parse_timestamp(created), directory
 
 
 def take(chat: Chat, message: Record, parts: list[Record] | None, root: Path | None) -> None:

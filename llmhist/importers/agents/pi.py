@@ -20,10 +20,15 @@ _SKILL = re.compile(r'<skill name="([^"\n]+)"')
 
 
 def recognises(record: Record) -> bool:
-    return is_header(record) or ("parentId" in record and continues(record))
+    return is_header(record) or ("parentId" in record and _is_message(record))
 
 
 def continues(record: Record) -> bool:
+    """`pi --mode json` ends by repeating its messages, which must not be taken for OpenAI's."""
+    return _is_message(record) or record.get("type") == "agent_end"
+
+
+def _is_message(record: Record) -> bool:
     return record.get("type") == "message" and value_at(record, "message").keys() >= {"role", "timestamp"}
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from llmhist.fields import Record
 from llmhist.importers.agents.chat import Chat, feed, saved_output, value_at
 from llmhist.importers.conversation import Call, Conversation
+from llmhist.importers.files.side_files import side_record
 from llmhist.importers.parsing import blocks, fields
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import Usage, usage
@@ -39,8 +40,16 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
         _take(chats[session, agent], record)
 
     feed(NAME, stream, take)
-    for chat in chats.values():
+    for (_, agent), chat in chats.items():
+        if agent and stream.file:
+            _describe_agent(chat, side_record(stream.file.with_suffix(".meta.json"), under=stream.file.parent))
         yield from chat.finish()
+
+
+def _describe_agent(chat: Chat, facts: Record) -> None:
+    chat.title = fields.label(facts, "description")
+    for turn in chat.turns:
+        turn.model = turn.model or fields.label(value_at(facts, "persistedCliFlags"), "model")
 
 
 def _take(chat: Chat, record: Record) -> None:

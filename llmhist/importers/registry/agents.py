@@ -82,7 +82,7 @@ ROWS: tuple[Format, ...] = (
         json="agents.copilot_cli",
         folders=lambda: [moved("COPILOT_HOME", home() / ".copilot") / "session-state"],
         side_files=("session-state/*/*.json", "session-state/*/*.db", "session-state/*/*/*", "session-state/*/*/*/*"),
-        companions=lambda path: [f"{path[:-12]}workspace.yaml"] if os.path.basename(path) == "events.jsonl" else [],
+        companions=lambda path: [str(Path(path).with_name("workspace.yaml"))] if path.endswith("events.jsonl") else [],
         resume=("copilot", "--resume", "{id}"),
     ),
     _opencode("opencode", "OpenCode"),
@@ -131,6 +131,7 @@ ROWS: tuple[Format, ...] = (
         json="agents.goose",
         sqlite="agents.goose_database",
         folders=_goose_folders,
+        formerly="openai",
         resume=("goose", "session", "--resume", "--session-id", "{id}"),
     ),
     Format(
@@ -138,6 +139,7 @@ ROWS: tuple[Format, ...] = (
         "Amp",
         json="agents.amp",
         folders=lambda: [xdg_data() / "amp" / "threads"],
+        formerly="openai",
         resume=("amp", "threads", "continue", "{id}"),
     ),
     Format(

@@ -72,7 +72,7 @@ def test_a_bad_ending_is_a_status(answer_of, facts, status):
 def test_a_fork_names_its_parent_and_leaves_it_the_tokens_of_what_it_copied(answer_of):
     session = {"fork_session_id": "ses_0", "time_created": MS + 9, "title": "New session - 2026-03-01T09:30:00.000Z"}
     (fork,) = answer_of(text("Hi."), tokens=sources.OPENCODE_TOKENS, session=session).conversations
-    assert (fork.parent, fork.title, fork.entries[0].usage) == ("ses_0", None, None)
+    assert (fork.parent, fork.is_sub_agent, fork.title, fork.entries[0].usage) == ("ses_0", False, None, None)
 
 
 @pytest.mark.parametrize(("old", "new"), [(1, 2), (2, 1)])
@@ -90,6 +90,7 @@ def test_an_export_of_the_second_generation_can_be_kilos(tmp_path):
     result = read_all(sources.write(tmp_path / "a.json", {"info": info, "messages": messages}), format="kilo")
     assert result.pairs == [("count", "")]
     assert [(each.source, each.project, each.parent) for each in result.conversations] == [("kilo", "/fen", "ses_1")]
+    assert result.conversations[0].is_sub_agent
 
 
 def test_a_damaged_file_in_the_storage_folder_is_named(tmp_path):

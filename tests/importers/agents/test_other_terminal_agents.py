@@ -75,7 +75,7 @@ def test_droids_notices_are_not_prompts(load):
         droid_message("c", "user", text("Request cancelled by user")),
     ]
     (conversation,) = load(lines(*records)).conversations
-    assert (conversation.parent, conversation.title) == ("first", "Herons")
+    assert (conversation.parent, conversation.is_sub_agent, conversation.title) == ("first", True, "Herons")
     assert [(e.prompt, e.status) for e in conversation.entries] == [
         ("Contents of this:\nwhat are they?", "interrupted")
     ]
@@ -97,5 +97,5 @@ def test_crush_gives_sub_agents_and_outcomes_but_not_summaries(tmp_path):
     result = read_all(sources.database(tmp_path / "copy.db", sessions=sessions, messages=messages))
     assert result.pairs == [("ask", ""), ("task", "")]
     assert outcomes(result) == [(failed, True, False), ("User denied permission", True, True)]
-    facts = [(each.parent, each.project, each.entries[0].status) for each in result.conversations]
-    assert facts == [(None, None, None), ("s1", None, "interrupted")]
+    facts = [(each.parent, each.is_sub_agent, each.project, each.entries[0].status) for each in result.conversations]
+    assert facts == [(None, False, None, None), ("s1", True, None, "interrupted")]

@@ -35,6 +35,15 @@ def test_a_fork_names_its_parent_and_leaves_it_the_tokens_of_what_it_copied(load
     assert (fork.parent, [entry.usage for entry in fork.entries]) == ("first", [None, {"output_tokens": 5}])
 
 
+def test_what_pi_prints_as_json_has_the_names_of_its_session(load):
+    header, *records = sources.pi_records(1)
+    messages = [record["message"] for record in records]
+    events = [{"type": type, "message": message} for message in messages for type in ("message_start", "message_end")]
+    result = load(lines(header, *events, {"type": "agent_end", "messages": messages}))
+    assert result.pairs == [("ask 0", "Looking.\n\nreply 0")]
+    assert result.names == load(lines(header, *records)).names
+
+
 def test_sessions_in_a_row_stay_apart(load):
     header, *records = sources.pi_records(1)
     result = load(lines(header, *records, header | {"id": "next"}, *records))

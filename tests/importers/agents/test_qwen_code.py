@@ -20,11 +20,13 @@ def test_only_what_was_typed_is_a_prompt_and_a_rewind_leaves_a_branch(load):
     assert result.conversations[0].title == "Herons"
 
 
-def test_sub_agents_and_forks_name_their_parent(load):
+def test_sub_agents_and_forks_name_their_parent(load, tmp_path):
+    sources.write(tmp_path / "chats.meta.json", {"description": "Count"})
     fork = {"sessionId": "fork", "forkedFrom": {"sessionId": UUID}}
     copied = qwen_record("a", "u", "assistant", {"text": "Hi."}, usageMetadata={"promptTokenCount": 9}, **fork)
     result = load(lines(ASK | {"agentId": "explore-1"}, ASK | fork, copied))
     assert [(each.id, each.parent) for each in result.conversations] == [(f"{UUID}/explore-1", UUID), ("fork", UUID)]
+    assert [each.title for each in result.conversations] == ["Count", None]
     assert result.entries[1].usage is None
 
 

@@ -55,6 +55,15 @@ def test_importing_again_adds_only_what_is_new(tmp_path, make):
     assert len(history.sessions()) == 1
 
 
+@pytest.mark.parametrize("make", [sources.amp, sources.goose])
+def test_what_was_once_imported_as_openai_messages_is_not_doubled(tmp_path, make):
+    history, path = History(tmp_path / "history", on_error=lambda error: None), make(tmp_path, 2)
+    history.import_chats(path, format="openai")
+    (before,) = history.sessions()
+    assert history.import_chats(path).added == 0
+    assert [session.name for session in history.sessions()] == [before.name]
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
