@@ -8,8 +8,11 @@ from functools import lru_cache
 from llmhist.message import Message
 from llmhist.reading.filters import Filter
 from llmhist.reading.sweep import Found
+from llmhist.search.notes import Note
 from llmhist.search.places import Places
-from llmhist.search.rank.scanner import WORD_REST, WORD_START, Scanner, find
+from llmhist.search.rank.prefilter import Prefilter
+from llmhist.search.rank.scanner import WORD_REST, WORD_START, Scanner
+from llmhist.search.rank.substrings import find
 from llmhist.search.rank.tally import searched_text, searched_title
 from llmhist.search.rank.terms import Term
 from llmhist.search.rank.words import stem
@@ -36,6 +39,16 @@ class Clues:
                 best.setdefault(term, word)
         return best
 
+    def notes(self, missing: Sequence[Term]) -> Iterator[Note]:
+        for term, word in self.corrections().items():
+            yield Note(f"`{term.text}` occurs nowhere, so `{word}` was searched for")
+        if in_calls := list(dict.fromkeys(f"`{term.typed}`" for term in missing if term in self.in_calls)):
+            verb = "occurs" if len(in_calls) == 1 else "occur"
+            yield Note(f"{', '.join(in_calls)} {verb} only in tool calls", "with_calls")
+        for term in missing:
+            if term.kind == "phrase" and term not in self.in_calls:
+                yield Note(f"the phrase {term.typed} occurs nowhere; without the quotes, its words may stand apart")
+
 
 class Inquiry:
     def __init__(self, terms: Sequence[Term], places: Places, filter: Filter | None) -> None:
@@ -54,6 +67,11 @@ class Inquiry:
         """Whether there is anything to learn."""
         return bool(self._spellings or (self._terms and self._calls))
 
+    def prefilter(self) -> Prefilter:
+        halves = [needle for each in self._spellings for needle, _ in each.needles]
+        in_calls = bool(self._calls or self._places.in_calls)
+        return Prefilter([*self._scanner.needles, *halves], self._scanner.unaccenter.leads, in_calls=in_calls)
+
     def clues(self, part: Iterable[Found]) -> Clues:
         clues = Clues()
         for message, _, _ in part:
@@ -68,7 +86,7 @@ class Inquiry:
 
     def _similar(self, message: Message) -> set[tuple[Term, int, str]]:
         title = searched_title(self._places, message) or ""
-        data = self._scanner.prepared(f"{title}\0{searched_text(self._places, message)}")
+        data = self._scanner.unaccenter.encoded(f"{title}\0{searched_text(self._places, message)}")
         lowered = data.lower()
         return {(each.term, *found) for each in self._spellings for found in each.similar(data, lowered)}
 
@@ -80,15 +98,14 @@ class _Spelling:
         self.term = term
         half = (len(term.text) - 1) // 2 if len(term.text) > _SHORTEST_CORRECTED else 2
         # The letter between them may have changed places with the one before.
-        self._beginning, self._end = term.text[:half].encode(), term.text[half + 1 :].encode()
-        self._reach = len(term.text.encode()) - len(self._end)
+        beginning, end = term.text[:half].encode(), term.text[half + 1 :].encode()
+        reach = len(term.text.encode()) - len(end)
+        self.needles = (beginning, range(1)), (end, range(max(reach - 2, 1), reach + 3))
+        """Each with how many bytes before it the word may start."""
         self._rank = lru_cache(maxsize=1 << 14)(self._ranked)
 
     def similar(self, data: bytes, lowered: bytes) -> Iterator[tuple[int, str]]:
-        for needle, before in (
-            (self._beginning, range(1)),
-            (self._end, range(max(self._reach - 2, 1), self._reach + 3)),
-        ):
+        for needle, before in self.needles:
             at = find(lowered, needle)
             while at >= 0:
                 for distance in before:

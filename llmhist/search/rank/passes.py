@@ -12,6 +12,7 @@ from llmhist.reading.locate import SessionFile
 from llmhist.reading.messages import read_messages
 from llmhist.reading.opening import file_size
 from llmhist.reading.sweep import Found, Sweep
+from llmhist.search.rank.prefilter import Prefilter
 from llmhist.search.rank.tally import SessionKey, fingerprint
 
 T = TypeVar("T")
@@ -27,11 +28,12 @@ class Passes:
         self._admits = admits
         self._piped: dict[SessionFile, list[Found]] = {}
 
-    def run(self, work: Callable[[Iterable[Found]], T], on_error: OnError) -> Iterator[T]:
+    def run(self, work: Callable[[Iterable[Found]], T], prefilter: Prefilter | None, on_error: OnError) -> Iterator[T]:
         """As `Sweep.run`."""
+        choose = prefilter.choose if prefilter else None
         for is_pipe, files in groupby(self._files, lambda file: file_size(file) is None):
             if not is_pipe:
-                yield from Sweep(list(files), admits=self._admits).run(work, on_error)
+                yield from Sweep(list(files), prefilter=lambda: choose, admits=self._admits).run(work, on_error)
                 continue
             for file in files:
                 if file not in self._piped:

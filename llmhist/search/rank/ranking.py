@@ -18,6 +18,7 @@ from llmhist.search.places import Places
 from llmhist.search.rank import scoring, tally, terms
 from llmhist.search.rank.missing import Clues, Inquiry
 from llmhist.search.rank.passes import Passes
+from llmhist.search.rank.prefilter import Prefilter
 from llmhist.search.rank.scanner import Scanner
 from llmhist.search.rank.tally import Tally
 
@@ -80,25 +81,27 @@ class Ranking:
         counted = self._count(on_error)
         missing = [term for number, term in enumerate(self._terms) if not counted.occurs(number)]
         inquiry = Inquiry(missing, self._places, self._filter)
-        clues = self._total(Clues(), inquiry.clues, _reported) if inquiry else Clues()
+        clues = self._total(Clues(), inquiry.clues, inquiry.prefilter(), _reported) if inquiry else Clues()
         if corrections := clues.corrections():
             self._terms = terms.distinct([each._replace(text=corrections.get(each, each.text)) for each in self._terms])
             counted = self._count(_reported)
-        self.notes += [
-            Note(f"`{term.text}` occurs nowhere, so `{word}` was searched for") for term, word in corrections.items()
-        ]
-        if in_calls := list(dict.fromkeys(f"`{term.typed}`" for term in missing if term in clues.in_calls)):
-            verb = "occurs" if len(in_calls) == 1 else "occur"
-            self.notes.append(Note(f"{', '.join(in_calls)} {verb} only in tool calls", "with_calls"))
+        self.notes += clues.notes(missing)
         if counted.undecided and self._filter:
             self.notes.append(Note(self._filter.left_out(counted.undecided, "matching message")))
         return counted
 
     def _count(self, on_error: OnError) -> Tally:
-        return self._total(Tally(), partial(tally.count, Scanner(self._terms), self._places, self._filter), on_error)
+        scanner = Scanner(self._terms)
+        # A word's weight depends on how many messages the filters admit, which a skipped line doesn't tell.
+        in_calls = bool(self._places.in_calls)
+        prefilter = None if self._filter else Prefilter(scanner.needles, scanner.unaccenter.leads, in_calls=in_calls)
+        work = partial(tally.count, scanner, self._places, self._filter, prefilter)
+        return self._total(Tally(), work, prefilter, on_error)
 
-    def _total(self, total: Total, work: Callable[[Iterable[Found]], Total], on_error: OnError) -> Total:
-        for part in self._passes.run(work, on_error):
+    def _total(
+        self, total: Total, work: Callable[[Iterable[Found]], Total], prefilter: Prefilter | None, on_error: OnError
+    ) -> Total:
+        for part in self._passes.run(work, prefilter, on_error):
             if self._cancelled:
                 raise _Cancelled
             total.extend(part)

@@ -10,14 +10,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
+from llmhist.search.rank.scripts import Unaccenter
+from llmhist.search.rank.substrings import find
 from llmhist.search.rank.terms import Term
-from llmhist.search.rank.words import beginnings, folded, stem, unaccented
+from llmhist.search.rank.words import beginnings, folded, stem
 from llmhist.text.spans import Span
 
 Occurrence = tuple[int, int, int, float]
-"""Start and end in the prepared bytes, the term's number, and how much it counts."""
+"""Start and end in the unaccented bytes, the term's number, and how much it counts."""
 Confirm = Callable[[bytes, int, int], tuple[int, float]]
-"""Given the prepared bytes and where a needle starts and ends in them: where the term ends, and how much it counts."""
+"""Given those bytes and a needle's start and end in them: where the term ends, and how much it counts."""
 
 # `config` is less surely meant by `configure` than by `configs`.
 LONGER_WORD = 0.3
@@ -25,17 +27,10 @@ _SHORTEST_BEGINNING = 4
 
 # In UTF-8, the letters of the alphabets that have case take two bytes.
 _LETTER = rb"[\xc3-\xdf][\x80-\xbf]"
-WORD_START = re.compile(rb"(?<![A-Za-z0-9])(?<!%b)|(?<=[a-z0-9])[A-Z]|[A-Z][a-z]" % _LETTER).match
-WORD_REST = re.compile(rb"(?<=[0-9])[0-9]+|(?<=[A-Z])[A-Z]+(?![a-z]{2})|[a-z]*(?:%b[a-z]*)*" % _LETTER).match
+_START = rb"(?<![A-Za-z0-9])(?<!%b)|(?<=[a-z0-9])(?=[A-Z])|(?=[A-Z][a-z])" % _LETTER
+_REST = rb"(?<=[0-9])[0-9]+|(?<=[A-Z])[A-Z]+(?![a-z]{2})|[a-z]*(?:%b[a-z]*)*" % _LETTER
+WORD_START, WORD_REST = re.compile(_START).match, re.compile(_REST).match
 _VOICING_MARKS = ("\u3099".encode(), "\u309a".encode())
-_LATIN = re.compile("[\xc0-\u036f\u1e00-\u1eff]+")
-_NOT_LATIN_LEADS = bytes(set(range(256)) - {*range(0xC3, 0xCE), 0xE1})
-_NOT_ASCII = re.compile("[^\0-\x7f]+")
-
-try:
-    from stringzilla import find as find
-except ImportError:
-    find = bytes.find  # type: ignore[assignment,unused-ignore]
 
 
 class Scanner:
@@ -45,18 +40,16 @@ class Scanner:
             for number, term in enumerate(terms)
             for needle, confirm in _needles(term)
         ]
-        self._only_latin = all(term.text.isascii() and "'" not in term.text for term in terms)
+        self.unaccenter = Unaccenter(term.text for term in terms)
 
-    def prepared(self, text: str) -> bytes:
-        """In UTF-8 and unaccented, except for scripts in which no term can be."""
-        data = text.encode(errors="replace")
-        if len(data) == len(text) or (self._only_latin and not data.translate(None, _NOT_LATIN_LEADS)):
-            return data
-        return (_LATIN if self._only_latin else _NOT_ASCII).sub(_unaccented_run, text).encode(errors="replace")
+    @property
+    def needles(self) -> list[bytes]:
+        """Each occurrence begins with one of these, once unaccented and in lower case."""
+        return [needle for needle, _, _ in self._needles]
 
     def occurrences(self, text: str) -> list[Occurrence]:
         """In order of their starts."""
-        data = self.prepared(text)
+        data = self.unaccenter.encoded(text)
         lowered, found = data.lower(), []
         for needle, number, confirm in self._needles:
             start = find(lowered, needle)
@@ -78,24 +71,21 @@ class Scanner:
                 joined.append((start, end))
         if text.isascii() or not joined:
             return iter(joined)
-        sizes = {char: len(self.prepared(char)) for char in set(text)}
+        sizes = {char: len(self.unaccenter.encoded(char)) for char in set(text)}
         ends = list(accumulate(map(sizes.__getitem__, text)))
         # An accent that stands by itself has no size, and belongs to the letter before it.
         return ((bisect_right(ends, a), max(bisect_right(ends, b), bisect_left(ends, b) + 1)) for a, b in joined)
 
 
-def _unaccented_run(run: re.Match[str]) -> str:
-    return unaccented(run[0])
-
-
 def _needles(term: Term) -> list[tuple[str, Confirm]]:
     if term.kind == "word":
-        return [(beginning, _word(term.text)) for beginning in beginnings(term.text)]
+        return [(beginning, _word(term.text, beginning)) for beginning in beginnings(term.text)]
     first, *rest = term.text.split() or [term.text]
     return [(first, _exact(term.text, rest))]
 
 
-def _word(word: str) -> Confirm:
+def _word(word: str, beginning: str) -> Confirm:
+    whole = re.compile(rb"(?:%b).{%d}(?:%b)" % (_START, len(beginning.encode()), _REST)).match
     its_stem = stem(word)
 
     @lru_cache(maxsize=1 << 12)
@@ -106,10 +96,7 @@ def _word(word: str) -> Confirm:
         return LONGER_WORD if len(its_stem) >= _SHORTEST_BEGINNING and other.startswith((word, its_stem)) else 0.0
 
     def confirm(data: bytes, start: int, end: int) -> tuple[int, float]:
-        if not WORD_START(data, start):
-            return end, 0.0
-        end = WORD_REST(data, end).end()  # type: ignore[union-attr]
-        return end, weight(data[start:end])
+        return (found.end(), weight(found[0])) if (found := whole(data, start)) else (end, 0.0)
 
     return confirm
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from llmhist.search.rank.tally import Feature, Tally
 
 # BM25's k1 and b: how soon repeats stop counting, and how much a long text is marked down.
+# A whole session repeats its subject more often than one message does.
 SATURATION = 1.2
 LENGTH = 0.75
-SESSION_SATURATION = 1.2
-SESSION_LENGTH = 0.75
+SESSION_SATURATION = 2.0
 SESSION_SHARE = 0.5
 # Two terms side by side count as this much of the commoner one.
 NEARNESS = 0.5
@@ -64,7 +64,7 @@ def _rows_with(tally: Tally, phrases: Sequence[int]) -> Iterable[int]:
 
 def _message_scores(tally: Tally) -> Sequence[float]:
     scores = array("d", [0.0]) * len(tally.row_ids)
-    average = sum(session.length for session in tally.session_counts) / max(tally.messages, 1) or 1.0
+    average = _average(tally.row_lengths)
     least, each_character = SATURATION * (1 - LENGTH), SATURATION * LENGTH / average
     having = {feature: len(postings.rows) for feature, postings in tally.postings.items()}
     lengths = tally.row_lengths
@@ -77,8 +77,8 @@ def _message_scores(tally: Tally) -> Sequence[float]:
 
 def _session_scores(tally: Tally) -> Sequence[float]:
     sessions = tally.session_counts
-    average = sum(session.length for session in sessions) / len(sessions) or 1.0
-    sizes = [1 - SESSION_LENGTH + SESSION_LENGTH * session.length / average for session in sessions]
+    average = _average(session.length for session in sessions)
+    sizes = [1 - LENGTH + LENGTH * session.length / average for session in sessions]
     counts: dict[Feature, dict[int, float]] = {}
     for feature, postings in tally.postings.items():
         each = counts[feature] = dict[int, float]()
@@ -95,6 +95,10 @@ def _session_scores(tally: Tally) -> Sequence[float]:
         for session, count in each.items():
             scores[session] += weight * count / (count + SESSION_SATURATION)
     return scores
+
+
+def _average(lengths: Iterable[int]) -> float:
+    return sum(known) / len(known) if (known := list(filter(None, lengths))) else 1.0
 
 
 def _weight(feature: Feature, having: dict[Feature, int], total: int) -> float:

@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
-from zlib import crc32
 
 from llmhist.message import Message
 from llmhist.reading.filters import Filter
 from llmhist.reading.locate import SessionFile
 from llmhist.reading.sweep import Found
 from llmhist.search.places import Places
+from llmhist.search.rank.prefilter import Prefilter
 from llmhist.search.rank.scanner import Occurrence, Scanner
 from llmhist.text.times import time_key
 
@@ -38,8 +38,9 @@ class SessionKey(NamedTuple):
 class SessionCounts:
     in_title: dict[Feature, float]
     length: int = 0
-    time: float = 0.0
-    """Of its last message."""
+    """Of its messages that have a term. The others need not be read, and counting them ranks no better."""
+    time: float = time_key(None)
+    """Of its last row."""
 
 
 class Postings:
@@ -63,7 +64,7 @@ class Tally:
     row_sessions: "array[int]" = field(default_factory=lambda: array("I"))
     row_ids: "array[int]" = field(default_factory=lambda: array("q"))
     row_lengths: "array[int]" = field(default_factory=lambda: array("I"))
-    row_prints: "array[int]" = field(default_factory=lambda: array("Q"))
+    row_prints: "array[int]" = field(default_factory=lambda: array("q"))
 
     def occurs(self, term: int) -> bool:
         return term in self.postings or any(term in session.in_title for session in self.session_counts)
@@ -87,11 +88,12 @@ class Tally:
             self.session_counts.append(counts)
         else:
             self.session_counts[number].length += counts.length
-            self.session_counts[number].time = counts.time
+            self.session_counts[number].time = max(counts.time, self.session_counts[number].time)
         return number
 
     def add_row(self, session: int, message: Message, length: int, features: dict[Feature, float]) -> None:
         row = len(self.row_ids)
+        self.session_counts[session].length += length
         self.row_sessions.append(session)
         self.row_ids.append(message.id)
         self.row_lengths.append(length)
@@ -102,10 +104,12 @@ class Tally:
             postings.counts.append(count)
 
 
-def count(scanner: Scanner, places: Places, filter: Filter | None, part: Iterable[Found]) -> Tally:
+def count(
+    scanner: Scanner, places: Places, filter: Filter | None, prefilter: Prefilter | None, part: Iterable[Found]
+) -> Tally:
     tally = Tally()
     for key, run in groupby(part, lambda found: (found[1], found[0].session, found[0].session_title)):
-        counts, last = None, None
+        session = last = None
         for message, _, _ in run:
             admitted = filter.admits(message) if filter else True
             if admitted is False:
@@ -114,17 +118,17 @@ def count(scanner: Scanner, places: Places, filter: Filter | None, part: Iterabl
             if admitted is None:
                 tally.undecided += bool(found)
                 continue
-            if counts is None:
-                in_title = scanner.occurrences(title) if (title := searched_title(places, message)) else []
-                number = tally.add_session(SessionKey(*key), SessionCounts(_features(in_title)))
-                counts = tally.session_counts[number]
-            if found or (last is None and counts.in_title):
-                tally.add_row(number, message, len(text), _features(found))
-            counts.length += len(text)
             tally.messages += 1
-            last = message
-        if counts and last:
-            counts.time = time_key(last.timestamp)
+            if session is None:
+                in_title = scanner.occurrences(title) if (title := searched_title(places, message)) else []
+                session = tally.add_session(SessionKey(*key), SessionCounts(_features(in_title)))
+                if in_title and not found:
+                    tally.add_row(session, last := message, 0, {})
+            if found:
+                tally.add_row(session, last := message, len(text), _features(found))
+        if session is not None and last:
+            tally.session_counts[session].time = time_key(last.timestamp)
+    tally.messages += prefilter.take_skipped() if prefilter else 0
     return tally
 
 
@@ -141,8 +145,8 @@ def searched_title(places: Places, message: Message) -> str | None:
 
 
 def fingerprint(message: Message) -> int:
-    """The same for a message and its copy in a fork."""
-    return crc32(message.prompt.encode(errors="replace")) << 32 | crc32(message.response.encode(errors="replace"))
+    """The same for a message and its copy in a fork, within this process and those that it forks."""
+    return hash((message.prompt, message.response))
 
 
 def _features(found: list[Occurrence]) -> dict[Feature, float]:

@@ -16,6 +16,8 @@ _CAMEL_CASE = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 class _Folds(dict[int, str]):
     def __missing__(self, point: int) -> str:
+        if 0x3100 <= point < 0xAC00 or point > 0xD7A3:
+            return chr(point)  # Chinese characters, emoji and the like are matched as they stand.
         letters = unicodedata.normalize("NFD", chr(point))
         folded = "".join(each if each.isascii() else each.casefold() for each in letters)
         self[point] = folded.translate(_ACCENTS)
