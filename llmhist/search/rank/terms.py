@@ -11,6 +11,7 @@ from llmhist.search.rank.english import STOP_WORDS
 from llmhist.search.rank.words import UNSPACED, camel_case_parts, folded, stem, unaccented
 
 MAX_CHARACTERS = 1000
+_LONGEST_UNSPACED_WORD = 8
 _PHRASE = re.compile(r'(?<![0-9A-Za-z])["“”„]([^\s"“”„](?:[^"“”„]*[^\s"“”„])?)["“”](?![0-9A-Za-z])')
 _PUNCTUATION = ".,;:!?\"'`“”„‘’«»¿¡…。、，！？：；「」"
 _BRACKETED = re.compile(r"\(([^()]*)\)?|([^()]*)\)")
@@ -23,7 +24,7 @@ class Term(NamedTuple):
     kind: Literal["word", "exact", "phrase"]
     """A word is found in any inflection, the others as they stand. A phrase must occur."""
     typed: str
-    """The stretch between spaces that it came from, for notes."""
+    """How a note names it."""
 
 
 def parse(query: str) -> list[Term]:
@@ -35,7 +36,7 @@ def parse(query: str) -> list[Term]:
     chunks = _PHRASE.sub(r" \1 ", query).split()
     terms = [*phrases, *(term for chunk in chunks for term in _telling(_bare(chunk)))]
     if not terms:
-        terms = [Term(folded(_bare(chunk) or chunk), "exact", chunk) for chunk in chunks]
+        terms = [Term(folded(_bare(chunk) if _words_in(chunk) else chunk), "exact", chunk) for chunk in chunks]
     if not (terms := distinct([term for term in terms if term.text])):
         raise InputError("give some words to search for")
     return terms
@@ -49,7 +50,7 @@ def distinct(terms: list[Term]) -> list[Term]:
     return list(kept.values())
 
 
-def words_in(text: str) -> list[str]:
+def _words_in(text: str) -> list[str]:
     """The runs of letters and digits, with their combining marks."""
     return "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in text).split()
 
@@ -63,17 +64,18 @@ def _bare(chunk: str) -> str:
 
 
 def _telling(chunk: str) -> Iterator[Term]:
-    """`src/parseConfig.py` is searched for whole, and by each of its words."""
+    """`src/parseConfig.py` is searched for whole, and by each of its words; Chinese by each two characters in a row."""
     for place, piece in enumerate(re.split(f"([{UNSPACED}]+)", chunk)):
         if place % 2:
-            yield from (Term(folded(a + b), "exact", piece) for a, b in pairwise(piece))
-            yield from [Term(folded(piece), "exact", piece)] * (len(piece) <= 8)
+            yield from (Term(folded(a + b), "exact", a + b) for a, b in pairwise(piece))
+            if len(piece) <= _LONGEST_UNSPACED_WORD:
+                yield Term(folded(piece), "exact", piece)
             continue
         piece = _bare(piece)
-        words = words_in(text := _CONTRACTION.sub("", unaccented(piece)))
+        words = _words_in(text := _CONTRACTION.sub("", unaccented(piece)))
         if words and words != [text]:
             yield Term(text.lower(), "exact", piece)
         for word in words:
             for part in map(str.lower, dict.fromkeys([word, *camel_case_parts(word)])):
                 if part not in STOP_WORDS and (len(part) > 1 or part == text.lower()):
-                    yield Term(part, "word", piece)
+                    yield Term(part, "word", part)

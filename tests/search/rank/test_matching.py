@@ -105,7 +105,7 @@ def test_every_swap_and_every_wrong_letter_is_corrected(home, word):
 
 def test_a_correction_is_the_commonest_close_word_in_any_inflection(home):
     assert marked(home, "paintng", "painting") == ["painting"]
-    assert marked(home, "pianting", "she painted") == ["painted"]
+    assert marked(home, "paiting", "she painted") == ["painted"]
     write_session(home, "chat", ("locker", ""), ("docker", ""), ("docker", ""))
     assert [hit.message.id for hit in History().search("xocker")] == [2]
 

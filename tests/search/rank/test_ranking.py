@@ -81,7 +81,9 @@ def test_a_phrase_must_be_in_the_message_that_is_shown(home):
     assert refs('"connection refused" docker') == ["a:2"]
     ranking = History().search('"connection reset" docker')
     assert list(ranking) == []
-    assert ranking.notes == ['the phrase "connection reset" occurs nowhere; without the quotes, its words may stand apart']
+    assert ranking.notes == [
+        'the phrase "connection reset" occurs nowhere; without the quotes, its words may stand apart'
+    ]
 
 
 def test_a_word_that_is_only_in_calls_is_named_and_not_corrected(home):
@@ -161,7 +163,9 @@ def test_results_do_not_depend_on_the_prefilter_the_processes_or_the_library(hom
     choose = random.Random(14)
 
     def text():
-        return " ".join(choose.choices([*words, "lorem", "ipsum\n"], [1] * len(words) + [30, 30], k=choose.randrange(6)))
+        return " ".join(
+            choose.choices([*words, "lorem", "ipsum\n"], [1] * len(words) + [30, 30], k=choose.randrange(6))
+        )
 
     def stored(id):
         each = record(id, text(), text(), **({"tools": [call(text())]} if choose.random() < 0.5 else {}))
