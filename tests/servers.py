@@ -57,6 +57,31 @@ def openai_reply(*pieces, finish="stop", usage=(7, 3)):
     return Response(steps, headers={"Content-Type": "text/event-stream"})
 
 
+def anthropic_reply(*pieces, finish="end_turn"):
+    usage = {"input_tokens": 2, "cache_read_input_tokens": 5, "output_tokens": 0}
+    events = [
+        {"type": "message_start", "message": {"content": [], "usage": usage}},
+        {"type": "ping"},
+        {"type": "content_block_delta", "delta": {"type": "thinking_delta", "thinking": "hmm"}},
+        *({"type": "content_block_delta", "delta": {"type": "text_delta", "text": piece}} for piece in pieces),
+    ]
+    if finish:
+        events += [{"type": "message_delta", "delta": {"stop_reason": finish}, "usage": {"output_tokens": 3}}]
+        events += [{"type": "message_stop"}]
+    return Response([f"event: {event['type']}\n{sse(event)}" for event in events])
+
+
+def ollama_reply(*pieces, finish="stop"):
+    events = [{"message": {"content": "", "thinking": "hmm"}}, *({"message": {"content": piece}} for piece in pieces)]
+    if finish:
+        events += [{"done": True, "done_reason": finish, "prompt_eval_count": 7, "eval_count": 3}]
+    return Response([json.dumps({"done": False, **event}) + "\n" for event in events])
+
+
+STREAMS = {"m": openai_reply, "anthropic:m": anthropic_reply, "ollama:m": ollama_reply}
+"""For a model's name at a base URL, the function that builds a reply in its protocol."""
+
+
 def document(value, status=200, **headers):
     headers = {name.replace("_", "-"): text for name, text in headers.items()}
     return Response([json.dumps(value)], status, {"Content-Type": "application/json", **headers})

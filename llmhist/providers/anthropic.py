@@ -26,7 +26,7 @@ def body(model: str, request: Request, provider: Provider) -> dict[str, object]:
         schema = for_anthropic(request.schema)
     return {
         "model": model,
-        "system": request.instructions(schema_in_words=schema != request.schema),
+        "system": request.instructions(),
         "messages": [{"role": turn.role, "content": _content(turn)} for turn in request.turns()],
         "output_config": schema and {"format": {"type": "json_schema", "schema": schema}},
         "stream": request.stream,

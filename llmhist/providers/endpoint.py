@@ -51,7 +51,7 @@ class Endpoint:
         """Whether an entry of NO_PROXY, which is `*`, a network, or a host or domain with any port, is this server."""
         host, entry = self._url.hostname or "", entry.removeprefix(f"{self._url.scheme}://")
         with suppress(ValueError):
-            return ip_address(host) in ip_network(entry.replace("[", "").replace("]", ""), strict=False)
+            return ip_address(host) in ip_network(re.sub(r"^\[(.*)\](?!:)", r"\1", entry), strict=False)
         name = f"[{host}]" if ":" in host else host
         entry = entry.removesuffix(f":{self._url.port or (443 if self.is_secure else 80)}")
         return entry == "*" or f".{name}".endswith(f".{entry.lstrip('*.')}")

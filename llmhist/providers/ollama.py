@@ -5,6 +5,7 @@ from llmhist.providers.model import Reply
 from llmhist.providers.request import Request, Turn
 
 PATH = "/api/chat"
+SHOW_PATH = "/api/show"
 
 
 def headers(request: Request) -> dict[str, str]:
@@ -15,8 +16,7 @@ def body(model: str, request: Request, provider: Provider) -> dict[str, object]:
     options = {"temperature": request.temperature, "num_predict": request.max_tokens, "num_ctx": provider.num_ctx}
     return {
         "model": model,
-        # `format` only restricts the tokens, and Ollama's cloud ignores it, so the model is also told the schema.
-        "messages": [_message(turn) for turn in request.chat(schema_in_words=True)],
+        "messages": [_message(turn) for turn in request.chat()],
         "format": None if request.schema is None else request.schema or "json",
         "stream": request.stream,
         "truncate": False,
@@ -33,6 +33,14 @@ def read(event: object, reply: Reply) -> bool:
             reply.count(last.get("prompt_eval_count"), last.get("eval_count"))
             reply.finish(last.get("done_reason"))
     return reply.finished
+
+
+def lacks_vision(shown: object) -> bool:
+    """Whether the answer from SHOW_PATH says that a model takes no images. Older servers don't say."""
+    match shown:
+        case {"capabilities": list(capabilities)}:
+            return "vision" not in capabilities
+    return False
 
 
 def _message(turn: Turn) -> dict[str, object]:

@@ -14,12 +14,10 @@ def headers(request: Request) -> dict[str, str]:
 
 
 def body(model: str, request: Request, provider: Provider) -> dict[str, object]:
-    response_format = _response_format(request, provider)
-    turns = request.chat(schema_in_words=response_format is None)
     return {
         "model": model,
-        "messages": [{"role": turn.role, "content": _content(turn, provider)} for turn in turns],
-        "response_format": response_format,
+        "messages": [{"role": turn.role, "content": _content(turn, provider)} for turn in request.chat()],
+        "response_format": _response_format(request, provider),
         "stream": request.stream,
         "stream_options": {"include_usage": True} if request.stream and provider.stream_usage else None,
         "temperature": request.temperature,

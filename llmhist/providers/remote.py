@@ -2,7 +2,7 @@
 
 import json
 import random
-from contextlib import closing
+from contextlib import closing, suppress
 from time import sleep
 from typing import Protocol
 
@@ -48,6 +48,8 @@ class RemoteModel(Model):
         self.max_image_bytes = provider.max_image_bytes
 
     def _generate(self, request: Request, reply: Reply) -> None:
+        if self._protocol is ollama and request.file_bytes():
+            self._require_vision(request.timeout)
         try:
             self._attempt_until_final(request, reply)
         finally:
@@ -55,6 +57,18 @@ class RemoteModel(Model):
             reply.ending = (
                 reply.ending and self._endpoint.scrub(reply.ending)[:_LONGEST_ENDING].encode(errors="replace").decode()
             )
+
+    def _require_vision(self, timeout: float) -> None:
+        """Ollama drops the images for a model that can't see, and lets it answer as if it had seen them."""
+        from llmhist.providers.transport import post
+
+        # Whatever is wrong with the server or the model's name, the request itself will report it.
+        with (
+            suppress(Failure),
+            closing(post(self._endpoint, ollama.SHOW_PATH, {}, {"model": self._model}, timeout)) as chunks,
+        ):
+            if any(ollama.lacks_vision(_decode(text)) for text in framing.events(chunks)):
+                raise FilesRefused(f"{self.name} takes no images; choose a vision model with --model")
 
     def _attempt_until_final(self, request: Request, reply: Reply) -> None:
         for attempt in range(1, _ATTEMPTS + 1):

@@ -54,17 +54,20 @@ class Request:
         pairs = ((Turn("user", each.prompt, each.files), Turn("assistant", each.response)) for each in self.context)
         return [*(turn for pair in pairs for turn in pair), Turn("user", self.prompt, self.files)]
 
-    def instructions(self, *, schema_in_words: bool) -> str | None:
-        """The system prompt, unless it is blank, which some servers refuse."""
+    def instructions(self) -> str | None:
+        """The system prompt, unless it is blank, which some servers refuse, and then the schema.
+
+        A protocol's field for a schema isn't enough: some servers ignore it, and others never show it to the model.
+        """
         parts = [self.system] if self.system and not self.system.isspace() else []
-        if schema_in_words and self.schema is not None:
+        if self.schema is not None:
             schema = json.dumps(self.schema, ensure_ascii=False)
             parts.append(f"Answer with JSON alone, without a code block. It must fit this JSON Schema:\n{schema}")
         return "\n\n".join(parts) or None
 
-    def chat(self, *, schema_in_words: bool) -> list[Turn]:
+    def chat(self) -> list[Turn]:
         """The turns, after one for the system prompt."""
-        system = self.instructions(schema_in_words=schema_in_words)
+        system = self.instructions()
         return [Turn("system", system), *self.turns()] if system else self.turns()
 
     def file_bytes(self) -> int:

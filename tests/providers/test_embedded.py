@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from llmhist import History
 from llmhist.config import Config
 from llmhist.errors import ConfigError
 from llmhist.providers import ContextTooLong, Reply, Request, choose
@@ -105,6 +106,26 @@ def test_an_engine_that_dies_gives_its_last_words_and_a_remedy(tiny, ask, home):
     error = str(ask(f"local:{tiny}").error)
     assert "RuntimeError" in error
     assert f"delete {path.parents[1]}" in error
+
+
+def test_a_chat_keeps_one_engine_until_a_response_is_stopped_or_it_ends(tiny, monkeypatch):
+    def start_worker(*args, **options):
+        workers.append(subprocess.Popen(*args, **options))
+        return workers[-1]
+
+    def stop(text):
+        raise KeyboardInterrupt
+
+    workers, options = [], {"model": f"local:{tiny}", "max_tokens": 3, "context": 0}
+    monkeypatch.setattr("llmhist.providers.local.engine.Popen", start_worker)
+    with History().session().chat() as session:
+        first, second = (session.send("Hi", **options).response for _ in range(2))
+        assert (first, [worker.poll() for worker in workers]) == (second, [None])
+        with pytest.raises(KeyboardInterrupt):
+            session.send("Hi", on_text=stop, **options)
+        assert session.send("Hi", **options).response == first
+    session.send("Hi", **options)
+    assert [worker.poll() is not None for worker in workers] == [True] * 3
 
 
 def test_ctrl_c_stops_generation(embedded_model):

@@ -5,31 +5,19 @@ import pytest
 from llmhist.config import Config
 from llmhist.providers import Reply, Request, choose
 from llmhist.text import jsontext
-from tests.servers import DROP, STALL, Response, Server, document, openai_chunk, openai_reply, sse
+from tests.servers import (
+    DROP,
+    STALL,
+    STREAMS,
+    Response,
+    Server,
+    anthropic_reply,
+    document,
+    openai_chunk,
+    openai_reply,
+    sse,
+)
 
-
-def anthropic_reply(*pieces, finish="end_turn"):
-    usage = {"input_tokens": 2, "cache_read_input_tokens": 5, "output_tokens": 0}
-    events = [
-        {"type": "message_start", "message": {"content": [], "usage": usage}},
-        {"type": "ping"},
-        {"type": "content_block_delta", "delta": {"type": "thinking_delta", "thinking": "hmm"}},
-        *({"type": "content_block_delta", "delta": {"type": "text_delta", "text": piece}} for piece in pieces),
-    ]
-    if finish:
-        events += [{"type": "message_delta", "delta": {"stop_reason": finish}, "usage": {"output_tokens": 3}}]
-        events += [{"type": "message_stop"}]
-    return Response([f"event: {event['type']}\n{sse(event)}" for event in events])
-
-
-def ollama_reply(*pieces, finish="stop"):
-    events = [{"message": {"content": "", "thinking": "hmm"}}, *({"message": {"content": piece}} for piece in pieces)]
-    if finish:
-        events += [{"done": True, "done_reason": finish, "prompt_eval_count": 7, "eval_count": 3}]
-    return Response([json.dumps({"done": False, **event}) + "\n" for event in events])
-
-
-STREAMS = {"m": openai_reply, "anthropic:m": anthropic_reply, "ollama:m": ollama_reply}
 every_protocol = pytest.mark.parametrize("model", STREAMS)
 TURNS = [{"role": role, "content": text} for role, text in [("user", "a"), ("assistant", "b"), ("user", "Hi")]]
 SYSTEM = {"role": "system", "content": "Be brief."}

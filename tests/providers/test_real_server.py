@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
-from llmhist.providers import ContextTooLong
+from llmhist.providers import ContextTooLong, File
+from tests import samples
 
 pytestmark = pytest.mark.xdist_group("models")
 
@@ -21,3 +24,22 @@ def test_ollama_refuses_a_long_context_rather_than_drop_it(ollama, ask):
 
 def test_a_model_that_ollama_lacks_names_the_command_to_fetch_it(ollama, ask):
     assert "ollama pull absent" in str(ask("ollama:absent", ollama.url).error)
+
+
+@pytest.mark.parametrize(("provider", "path"), [("", "/v1"), ("ollama:", "")])
+def test_ollama_holds_a_response_to_the_schema(provider, path, ollama, ask):
+    schema = {
+        "type": "object",
+        "properties": {"zq": {"enum": ["x7"]}},
+        "required": ["zq"],
+        "additionalProperties": False,
+    }
+    exchange = ask(
+        provider + ollama.model, ollama.url + path, "Tell a story.", schema=schema, temperature=0, max_tokens=40
+    )
+    assert json.loads(exchange.text) == {"zq": "x7"}
+
+
+def test_an_image_for_a_model_that_cannot_see_is_refused_rather_than_dropped(ollama, ask):
+    exchange = ask(f"ollama:{ollama.model}", ollama.url, files=[File("a.png", "image/png", samples.png())])
+    assert "takes no images" in str(exchange.error)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import NestedCompleter, PathCompleter
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
+from prompt_toolkit.document import Document
 from prompt_toolkit.filters import is_searching
 from prompt_toolkit.history import History
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -34,18 +35,27 @@ class _SessionPrompts(History):
         """Sending stores it."""
 
 
+class _Commands(Completer):
+    """Completes a command's name, and the path after /attach."""
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
+        name, space, path = document.text_before_cursor.partition(" ")
+        if name == "/attach" and space:
+            return PathCompleter(expanduser=True).get_completions(Document(path), complete_event)
+        return [Completion(each, -len(name)) for each in COMMANDS if name and not space and each.startswith(name)]
+
+
 @contextmanager
 def reading_prompts(session: Session, color: ColorChoice) -> Iterator[Iterator[str]]:
     """Give each text that is entered, until Ctrl-D."""
     screen = create_output(always_prefer_tty=True)
-    completions = dict.fromkeys(COMMANDS) | {"/attach": PathCompleter(expanduser=True)}
     editor: PromptSession[str] = PromptSession(
         [("bold ansicyan", "> ")],
         multiline=True,
         prompt_continuation="  ",
         history=_SessionPrompts(session),
         key_bindings=_keys(),
-        completer=NestedCompleter(completions),
+        completer=_Commands(),
         complete_while_typing=False,
         color_depth=ColorDepth.MONOCHROME if color == "never" else None,
         output=screen,

@@ -87,7 +87,9 @@ class Sending:
                 if not any(each.files for each in request.context):
                     raise
                 request.context = without_files(request.context)
-                self._reply.note(f"{model.name} refused an attachment; sending the context without its own")
+                self._reply.note(
+                    f"{model.name} refused the attachments; sending the context without those of earlier messages"
+                )
             except ContextTooLong:
                 if not request.context:
                     raise

@@ -66,7 +66,7 @@ class Engine:
         jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
         try:
             template = jinja.from_string(self._description.chat_template, self._description.special_tokens)
-            messages = [{"role": turn.role, "content": turn.text} for turn in request.chat(schema_in_words=True)]
+            messages = [{"role": turn.role, "content": turn.text} for turn in request.chat()]
             return template.render(messages=messages, add_generation_prompt=True)
         except TemplateError as error:
             raise ProviderError(f"the model's chat template failed ({error}); try without --system") from None
@@ -107,7 +107,7 @@ class Engine:
             self.close()
             raise
 
-    def _running_worker(self) -> Popen[bytes]:
+    def _running_worker(self) -> "Popen[bytes]":
         if self._worker is None or self._worker.poll() is not None:
             self.close()
             command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), str(self._folder / "engine")]
