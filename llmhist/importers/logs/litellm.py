@@ -11,6 +11,7 @@ from llmhist.importers.logs.common.endings import Ending
 from llmhist.importers.logs.common.requests import Request, RequestLog
 from llmhist.importers.logs.common.transcript import aside
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.calls import as_text
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import usage
 
@@ -32,6 +33,8 @@ def _request(stream: RecordStream, record: Record) -> Request:
     fields.require(record, "messages", "response")
     status, asked = fields.label(record, "status"), record["messages"]
     is_wordless = any(part in str(record.get("call_type")) for part in _WORDLESS)
+    if is_wordless and isinstance(asked, list):
+        asked = as_text([each.get("content") if isinstance(each, dict) else each for each in asked])
     asked = [
         {"role": "user", "content": each} if isinstance(each, str) else each
         for each in (asked if isinstance(asked, list) else [asked] if asked else [])

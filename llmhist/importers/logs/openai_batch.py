@@ -58,7 +58,7 @@ def _row(stream: RecordStream, record: Record) -> tuple[Request, str | None]:
         request.ending = replies.failure(error or {"code": code})
     elif request.reply and not request.ending.word:
         request.ending = endings.UNFINISHED
-    if not has_answer:
+    if has_failed and not has_answer:
         request.system = aside(request.system, body)
     if not request.asked.turns:
         request.title = fields.label(record, "custom_id")

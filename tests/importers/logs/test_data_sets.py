@@ -3,6 +3,19 @@
 import pytest
 
 from tests.importers.builders import array, lines, openai, sharegpt
+from tests.importers.logs.records import (
+    FUNCTION_CALL,
+    calling,
+    calls,
+    completion,
+    endings,
+    text,
+    tokens,
+    tool,
+    use,
+    used,
+    user,
+)
 
 
 @pytest.mark.parametrize("record", [openai, sharegpt])
@@ -61,3 +74,49 @@ def test_a_rejected_answer_is_a_branch(load):
         ("q", "good", False),
         ("q", "bad", True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        (calling("make"), tool("built")),
+        (
+            {"role": "assistant", "function_call": {"name": "bash", "arguments": '{"command":"make"}'}},
+            {"role": "function", "name": "bash", "content": "built"},
+        ),
+        ({"role": "assistant", "content": [use("a", "make") | {"name": "bash"}]}, user([used("a", [text("built")])])),
+        (FUNCTION_CALL, {"type": "function_call_output", "call_id": "c1", "output": "built"}),
+    ],
+)
+def test_calls_of_each_spelling_are_paired_and_change_no_name(load, call, result):
+    question, answer = openai("q", "a")["messages"]
+    with_call = load(lines({"messages": [question, call, result, answer]}))
+    assert (with_call.pairs, calls(with_call)) == ([("q", "a")], [("bash", "make", "built")])
+    assert with_call.names == load(lines(openai("q", "a"))).names
+
+
+def test_words_typed_beside_a_result_are_a_prompt(load):
+    said = [user("q"), {"role": "assistant", "content": [use("a", "ls")]}, user([used("a", "no"), text("Stop.")])]
+    first, second = load(lines({"messages": said})).entries
+    assert (first.calls[0].output, second.prompt, second.calls) == ("no", "Stop.", [])
+
+
+def test_sharegpts_tool_turns_are_calls(load):
+    speakers = "human", "function_call", "observation", "gpt"
+    values = "q", '{"name": "weather", "arguments": {"city": "Oslo"}}', "Rain", "a"
+    result = load(lines({"conversations": [{"from": s, "value": v} for s, v in zip(speakers, values, strict=True)]}))
+    assert (result.pairs, calls(result)) == ([("q", "a")], [("weather", "city: Oslo", "Rain")])
+    assert result.names == load(lines(sharegpt("q", "a"))).names
+
+
+def test_a_plain_logs_call_is_healthy_if_a_later_request_follows_it_up(load):
+    first = openai("q", response=completion(calling("make")))
+    second = {"messages": [user("q"), calling("make"), tool("built")], "response": completion("a")}
+    result = load(lines(first, second))
+    assert (result.pairs, calls(result)) == ([("q", ""), ("q", "a")], [("bash", "make", "built")])
+    assert [(entry.status, entry.usage) for entry in result.entries] == [(None, tokens(10, 2, 4))] * 2
+    assert endings(load(lines(first))) == [("tool_calls", "interrupted")]
+
+
+def test_in_a_plain_log_an_unknown_ending_is_no_status_and_none_vouches_for_an_empty_response(load):
+    assert endings(load(lines(completion("a", "eos"), completion("", "stop")))) == [("eos", None), (None, None)]

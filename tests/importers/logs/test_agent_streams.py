@@ -1,0 +1,195 @@
+"""The event streams of Claude Code, Codex and Gemini CLI."""
+
+import pytest
+
+from tests.importers.builders import array, lines
+from tests.importers.logs.records import (
+    CLAUDE_INIT,
+    CODEX_START,
+    GEMINI_INIT,
+    calls,
+    claude,
+    claude_result,
+    endings,
+    gemini,
+    item,
+    text,
+    tokens,
+    use,
+    used,
+)
+
+
+def totals(output, own):
+    return {"modelUsage": {"m": {"inputTokens": output, "outputTokens": output}}, "usage": tokens(own, own)}
+
+
+def test_a_claude_run_is_one_message_with_its_calls_in_place(load):
+    result = load(
+        lines(
+            CLAUDE_INIT,
+            claude("assistant", text("Testing."), use("a", "make")),
+            {"type": "stream_event", "session_id": "s", "event": {"delta": {"text": "Test"}}},
+            claude("user", used("a", "FAIL", is_error=True), tool_use_result={"stdout": "FAIL", "stderr": "more"}),
+            claude("assistant", use("b", "sudo make")),
+            claude("assistant", text("Stuck.")),
+            claude_result(result="Stuck.", permission_denials=[{"tool_use_id": "b"}]),
+            {"type": "system", "subtype": "hook_response", "session_id": "s"},
+        )
+    )
+    [entry] = result.entries
+    assert (entry.response, entry.model, result.conversations[0].project) == ("Testing.\n\nStuck.", "m", "/shop")
+    assert calls(result) == [("Bash", "make", "FAIL\nmore"), ("Bash", "sudo make", None)]
+    assert [(call.at, call.error, call.denied) for call in entry.calls] == [(8, True, False), (8, False, True)]
+
+
+@pytest.mark.parametrize(
+    ("result", "ending"),
+    [
+        ({}, ("success", None)),
+        ({"subtype": "error_max_turns"}, ("error_max_turns", "truncated")),
+        ({"subtype": "something_new"}, ("something_new", "interrupted")),
+        ({"is_error": True}, ("is_error", "interrupted")),
+        ({"is_error": None}, (None, "interrupted")),
+        ({"terminal_reason": "max_turns"}, ("max_turns", "truncated")),
+        ({"terminal_reason": "aborted_tools"}, ("aborted_tools", "interrupted")),
+        ({"stop_reason": "refusal"}, ("refusal", "interrupted")),
+    ],
+)
+def test_a_claude_run_is_judged_by_its_result(load, result, ending):
+    assert endings(load(lines(CLAUDE_INIT, claude_result(**result)))) == [ending]
+
+
+def test_the_shape_of_the_file_names_claudes_format(load):
+    files = lines(CLAUDE_INIT, claude_result()), lines(claude_result()), array(CLAUDE_INIT, claude_result())
+    assert [load(data).conversations[0].source for data in files] == [
+        "claude-stream-json",
+        "claude-json",
+        "claude-action",
+    ]
+
+
+def test_a_sub_agents_calls_and_words_are_calls_of_the_run(load):
+    task = {"type": "tool_use", "id": "t", "name": "Task", "input": {"prompt": "Count."}}
+    result = load(
+        lines(
+            claude("user", text("Go."), isReplay=True),
+            claude("assistant", task),
+            claude("user", text("Count."), parent_tool_use_id="t"),
+            claude("assistant", text("Looking."), use("a", "ls"), parent_tool_use_id="t"),
+            claude("user", used("t", "21")),
+            claude_result(result="Done."),
+        )
+    )
+    assert result.pairs == [("Go.", "Done.")]
+    assert calls(result) == [("Task", "prompt: Count.", "21\nLooking."), ("Bash", "ls", None)]
+
+
+def test_a_result_alone_gives_its_denied_calls(load):
+    denial = {"tool_name": "Bash", "tool_use_id": "a", "tool_input": {"command": "rm -rf /"}}
+    [call] = load(lines(claude_result(permission_denials=[denial]))).entries[0].calls
+    assert (call.input, call.denied) == ("rm -rf /", True)
+
+
+@pytest.mark.parametrize("second", [totals(130, 20), totals(30, 20)], ids=["one process", "resumed"])
+def test_claudes_tokens_are_counted_once_and_include_sub_agents(load, second):
+    entries = load(lines(claude_result(**totals(100, 60)), claude_result(**second))).entries
+    assert [entry.usage for entry in entries] == [tokens(100, 100), tokens(30, 30)]
+
+
+RUNS = {
+    "claude": [CLAUDE_INIT, claude("assistant", text("a")), claude("assistant", use("a", "ls")), claude_result()],
+    "codex": [*CODEX_START, item("agent_message", text="a"), item("web_search", id="w"), {"type": "turn.completed"}],
+    "gemini": [
+        GEMINI_INIT,
+        gemini("message", role="user", content="q"),
+        gemini("message", role="assistant", content="a", delta=True),
+        gemini("result", status="success"),
+    ],
+}
+
+
+@pytest.mark.parametrize("events", RUNS.values(), ids=RUNS)
+def test_a_run_that_is_cut_off_anywhere_is_interrupted(load, events):
+    for end in range(1, len(events)):
+        assert endings(load(lines(*events[:end]))) == [(None, "interrupted")]
+    assert [status for _, status in endings(load(lines(*events)))] == [None]
+    assert load(lines(*events[:-1])).names == load(lines(*events)).names
+
+
+@pytest.mark.parametrize("events", RUNS.values(), ids=RUNS)
+def test_a_whole_run_does_not_vouch_for_one_that_was_cut_off_before_it(load, events):
+    cut = [event | {"session_id": "other"} if "session_id" in event else event for event in events[:-1]]
+    assert sorted(bool(status) for _, status in endings(load(lines(*cut, *events)))) == [False, True]
+
+
+def test_a_claude_run_that_stopped_in_its_hooks_is_interrupted(load):
+    hook = {"type": "system", "subtype": "hook_started", "session_id": "s"}
+    assert endings(load(lines(hook))) == [(None, "interrupted")]
+
+
+def test_codex_items_become_calls(load):
+    result = load(
+        lines(
+            *CODEX_START,
+            item("command_execution", "started", command="make", aggregated_output=""),
+            item("command_execution", "updated", command="make", aggregated_output="cc"),
+            item("command_execution", command="make", aggregated_output="cc\nError 1", exit_code=2),
+            item("command_execution", id="d", command="rm x", aggregated_output="", status="declined"),
+            item("file_change", id="f", changes=[{"path": "a.c"}]),
+            item("mcp_tool_call", id="m", server="s", tool="t", arguments={"n": 1}, result={"content": [text("ok")]}),
+            item("web_search", "started", id="w", query=""),
+            item("web_search", id="w", query="herons"),
+            item("error", id="e", message="a warning"),
+            {"type": "error", "message": "Reconnecting"},
+            {"type": "turn.completed"},
+        )
+    )
+    assert calls(result) == [
+        ("command_execution", "make", "cc\nError 1"),
+        ("command_execution", "rm x", ""),
+        ("file_change", "changes.path: a.c", None),
+        ("s.t", "n: 1", "ok"),
+        ("web_search", "query: herons", None),
+    ]
+    failed, declined, change, *_ = result.entries[0].calls
+    assert (failed.error, declined.denied, change.kind, change.paths) == (True, True, "edit", ["a.c"])
+    assert endings(result) == [("turn.completed", None)]
+
+
+def test_codex_reports_a_running_total(load):
+    first, second = ({"type": "turn.completed", "usage": tokens(n, n)} for n in (10, 25))
+    result = load(lines(*CODEX_START, first, CODEX_START[1], second, CODEX_START[1], {"type": "turn.failed"}))
+    assert [entry.usage for entry in result.entries] == [tokens(10, 10), tokens(15, 15), None]
+    assert endings(result)[-1] == ("turn.failed", "interrupted")
+
+
+def test_geminis_deltas_are_joined_and_keep_their_lines(load):
+    deltas = [gemini("message", role="assistant", content=part, delta=True) for part in ("Re", "built", ".")]
+    refusal = {"type": "policy_violation", "message": "Not allowed."}
+    result = load(
+        lines(
+            GEMINI_INIT,
+            *deltas,
+            gemini("tool_use", tool_name="run_shell_command", tool_id="a", parameters={"command": "ls"}),
+            gemini("tool_result", tool_id="a", status="error", error=refusal),
+            gemini("result", status="success", stats=tokens(9, 2) | {"cached": 4}),
+        )
+    )
+    [entry] = result.entries
+    assert (entry.response, entry.response_lines) == ("Rebuilt.", [(0, 2), (2, 3), (7, 4)])
+    assert (calls(result), entry.calls[0].denied) == ([("run_shell_command", "ls", "Not allowed.")], True)
+    assert entry.usage == tokens(9, 2, 4)
+
+
+@pytest.mark.parametrize(
+    ("severity", "message", "ending"),
+    [
+        ("warning", "Slow.", ("success", None)),
+        ("warning", "Loop detected, stopping execution", ("loop detected", "interrupted")),
+        ("error", "Quota.", ("error", "interrupted")),
+    ],
+)
+def test_geminis_success_does_not_hide_an_error(load, severity, message, ending):
+    events = GEMINI_INIT, gemini("error", severity=severity, message=message), gemini("result", status="success")
+    assert endings(load(lines(*events))) == [ending]

@@ -1,0 +1,136 @@
+"""What holds for all the log formats: lines, errors, and records of the wrong shape."""
+
+import random
+
+import pytest
+
+from llmhist.errors import LlmhistError
+from llmhist.importers import reader
+from llmhist.importers.files import document
+from tests.importers.builders import lines
+from tests.importers.files.test_records import mutated
+from tests.importers.logs import records as r
+
+Q, RESULT = r.user("q"), r.claude_result()
+PART = {"type": "tool_call", "name": "bash", "arguments": {"command": "the-command"}}
+LOGS = {
+    "claude": [r.CLAUDE_INIT, r.claude("assistant", r.text("the-answer"), r.use("a", "the-command")), RESULT],
+    "codex": [
+        *r.CODEX_START,
+        r.item("agent_message", text="the-answer"),
+        r.item("command_execution", id="c", command="the-command"),
+        {"type": "turn.completed"},
+    ],
+    "gemini": [
+        r.GEMINI_INIT,
+        r.gemini("message", role="assistant", content="the-answer"),
+        r.gemini("tool_use", tool_name="shell", parameters={"command": "the-command"}),
+        r.gemini("result", status="success"),
+    ],
+    "responses": [r.response(r.output("the-answer"), r.FUNCTION_CALL | {"arguments": "the-command"})],
+    "anthropic": [r.anthropic(r.text("the-answer"), r.use("a", "the-command"))],
+    "anthropic batch": [
+        {
+            "custom_id": "1",
+            "result": {"type": "succeeded", "message": r.anthropic(r.text("the-answer"), r.use("a", "the-command"))},
+        }
+    ],
+    "batch": [r.batch_row(r.completion(r.calling("the-command") | {"content": "the-answer"}))],
+    "litellm": [r.litellm([Q, r.calling("the-command"), r.tool("done")], r.completion("the-answer"))],
+    "otel": [r.trace(r.span(1, output__messages=[r.parts("assistant", "the-answer", PART)]))],
+    "promptfoo": [r.promptfoo({"response": {"output": r.calling("the-command") | {"content": "the-answer"}}})],
+    "bare messages": [Q, r.calling("the-command"), r.tool("done"), {"role": "assistant", "content": "the-answer"}],
+    "sharegpt": [
+        {
+            "conversations": [
+                {"from": "function_call", "value": '{"name":"bash","arguments":{"command":"the-command"}}'},
+                {"from": "gpt", "value": "the-answer"},
+            ]
+        }
+    ],
+}
+
+
+@pytest.mark.parametrize("spell", [lambda log: lines(*log), r.indented], ids=["lines", "indented"])
+@pytest.mark.parametrize("name", LOGS)
+def test_each_text_knows_the_line_on_which_it_stands(load, monkeypatch, name, spell):
+    monkeypatch.setattr(document, "CHUNK", 50)
+    data = spell(LOGS[name]).replace(b"\n", b"\r\n")
+    [entry] = load(data, keys=False).entries
+    assert entry.response == "the-answer"
+    assert entry.response_lines == [(0, r.line_with(data, "the-answer"))]
+    assert [call.line for call in entry.calls] == [r.line_with(data, "the-command")]
+
+
+def test_equal_texts_in_a_document_keep_their_own_lines(load):
+    entries = load(r.indented([r.user("again"), r.calling("ls"), r.tool("again"), r.user("again")]), keys=False).entries
+    assert (entries[0].line, entries[0].calls[0].output_line, entries[1].line) == (4, 23, 27)
+
+
+NEW = {"type": "poem", "text": "hunter2"}
+UNKNOWN_TEXT = [
+    [r.CLAUDE_INIT, r.claude("assistant", NEW)],
+    [r.CODEX_START[0], r.item("poem", text="hunter2")],
+    [r.GEMINI_INIT, r.gemini("message", role="assistant", content=[NEW])],
+    [r.GEMINI_INIT, r.gemini("poem", content="hunter2")],
+    [r.response(NEW)],
+    [r.response(r.output("hunter2", "poem"))],
+    [r.anthropic(r.text("a"), NEW)],
+    [r.batch_row({"answer": "hunter2"})],
+    [r.litellm([Q], {"answer": "hunter2", "error": None})],
+    [r.litellm([Q], r.completion({"content": [r.text("a"), NEW]}))],
+    [r.trace(r.span(1, output__messages=[r.parts("assistant", NEW)]))],
+    [r.trace(r.span(1, output__messages='[{"role":"assistant","parts":[{"content":"hunter2'))],
+    [r.trace(r.span(1, completion__0__content="hunter2"))],
+    [r.promptfoo({"response": {"text": "hunter2"}})],
+    [{"messages": [Q, {"role": "assistant", "content": [NEW]}]}],
+    [{"messages": [Q], "response": {"answer": "hunter2", "error": None}}],
+]
+
+
+@pytest.mark.parametrize("log", UNKNOWN_TEXT)
+def test_text_in_an_unknown_shape_is_an_error(load, log):
+    [error] = load(lines(*log)).errors
+    assert error.line == len(log)
+    assert "hunter2" not in error.cause
+
+
+FAILURES = [
+    [r.claude_result(subtype="error_during_execution", errors=["hunter2"])],
+    [*r.CODEX_START, {"type": "turn.failed", "error": {"message": "hunter2"}}],
+    [r.GEMINI_INIT, r.gemini("result", status="error", error={"message": "hunter2"})],
+    [r.response(status="failed", error={"message": "hunter2"})],
+    [r.batch_row({"error": {"message": "hunter2"}}, 401)],
+    [{"custom_id": "1", "result": {"type": "errored", "error": {"error": {"message": "hunter2"}}}}],
+    [r.litellm([Q], {}, status="failure", error_str="hunter2")],
+    [r.trace(r.span(1) | {"status": {"code": 2, "message": "hunter2"}})],
+    [r.promptfoo({"failureReason": 2, "error": "hunter2"})],
+]
+
+
+@pytest.mark.parametrize("log", FAILURES)
+def test_a_failures_message_can_be_checked_but_is_no_response(load, log):
+    [entry] = load(lines(*log)).entries
+    assert (entry.status, entry.response, "hunter2" in entry.system) == ("interrupted", "", True)
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_wrong_types_anywhere_give_only_our_own_errors_and_sound_entries(load, name):
+    rng, format = random.Random(1), load(lines(*LOGS[name])).conversations[0].source
+    for _ in range(150):
+        try:
+            entries = load(lines(*(mutated(record, rng) for record in LOGS[name])), format=format).entries
+        except LlmhistError:
+            continue
+        texts = [text for entry in entries for text in (entry.key, entry.prompt, entry.response, entry.ending or "")]
+        texts += [text for entry in entries for call in entry.calls for text in (call.name, call.input)]
+        assert all(type(text) is str for text in texts)
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "anthropic", "batch", "litellm", "otel"])
+def test_a_long_log_gives_its_first_run_before_it_has_been_read(tmp_path, name):
+    data = lines(*LOGS[name])
+    (tmp_path / "log").write_bytes(data * (2_000_000 // len(data)))
+    consumed = []
+    next(reader.read(str(tmp_path / "log"), on_error=pytest.fail, on_progress=consumed.append))
+    assert sum(consumed) < 1_000_000
