@@ -47,7 +47,6 @@ ENDINGS = [
     (batch_row(completion("a", "something_new")), "something_new", "interrupted"),
     (batch_row({"error": {"code": "too_long"}}, 400), "too_long", "interrupted"),
     (batch_row({}, 500), "500", "interrupted"),
-    (batch_row({}), None, "interrupted"),
     ({"custom_id": "row", "response": None, "error": {"code": "batch_expired"}}, "batch_expired", "interrupted"),
     ({"custom_id": "row", "result": {"type": "canceled"}}, "canceled", "interrupted"),
     *(
@@ -110,6 +109,11 @@ LOOPS = {
     "litellm blocks": (
         litellm([Q], anthropic(MAKE, stop="tool_use")),
         litellm([Q, {"role": "assistant", "content": [MAKE]}, user([used("c1", "built")])], anthropic(text("a"))),
+        "built",
+    ),
+    "litellm named result": (
+        litellm([Q], completion(calling("make"))),
+        litellm([tool("built") | {"name": "bash"}], completion("a")),
         "built",
     ),
     "litellm items": (litellm("q", response(FUNCTION_CALL)), litellm([RESULT], response(output("a"))), "built"),

@@ -1,6 +1,7 @@
 """A request's `messages` or `input`: OpenAI's chat messages, Anthropic's blocks, and the items of the Responses API."""
 
 from llmhist.fields import Record
+from llmhist.importers.files.records import line_of
 from llmhist.importers.logs.common.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing import blocks, dialogue, fields
 from llmhist.importers.parsing.calls import decoded
@@ -30,12 +31,14 @@ def add_tool_turn(transcript: Transcript, speaker: str, message: Record, content
     if speaker.lower() in dialogue.RESULTS:
         transcript.result(fields.label(message, "tool_call_id"), content, name=fields.label(message, "name"))
     elif speaker.lower() in dialogue.CALLS:
-        value = decoded(content)
+        value, made = decoded(content), len(transcript.made)
         for each in value if isinstance(value, list) else [value]:
             if isinstance(each, dict) and ("name" in each or "function" in each):
                 add_call(transcript, each)
             else:
                 transcript.call(None, None, each)
+        for _, call in transcript.made[made:]:
+            call.line = call.line or line_of(transcript.stream, content)
 
 
 def add_calls(transcript: Transcript, message: Record) -> None:

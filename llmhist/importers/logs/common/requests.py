@@ -51,8 +51,8 @@ class _Exchange:
     first: Request
     last: Request
     name: str
-    key: str
-    """That of the last message, which stays as the loop grows."""
+    key: str | None
+    """That of the last message, if it is not the one that its turns give."""
     turns: list[Turn]
     usage: Usage | None
     system: str | None
@@ -65,7 +65,8 @@ class _Exchange:
         if not entries and last.reply and (last.reply.turns or last.ending.word or last.ending.status):
             entries = [Entry("", "", "", last.ended or last.started, last.model, line=last.reply.first_line)]
         for entry in entries[-1:]:
-            entry.key, entry.usage, entry.system = self.key, self.usage, self.system
+            entry.key = entry.key if self.key is None else self.key
+            entry.usage, entry.system = self.usage, self.system
             is_cut_off = last.ending.awaits_results and not self.is_followed
             entry.ending, entry.status = last.ending.word, "interrupted" if is_cut_off else last.ending.status
         return conversation(first.source, self.name, entries, first.started, first.title)
@@ -172,7 +173,9 @@ class RequestLog:
         """Ids such as `call_0` recur, so the call must be the same too, unless the request gives only its result."""
         waiting = self._by_call.get(id, [])
         for place in reversed(range(len(waiting))):
-            if call.name == UNKNOWN_TOOL or _arguments(waiting[place][1]) == _arguments(call):
+            made = waiting[place][1]
+            is_only_result = not call.input and call.name in (UNKNOWN_TOOL, made.name)
+            if is_only_result or _arguments(made) == _arguments(call):
                 return waiting.pop(place)
         return None
 
@@ -215,11 +218,9 @@ class RequestLog:
             del self._by_link[exchange.last.link]
 
 
-def _last_key(turns: list[Turn], request: Request) -> str:
-    """A reply with no words, and none before it, has had the empty key since 1.0."""
-    entries = pair(turns)
-    has_words = any(turn.former_text.strip() for turn in turns)
-    return entries[-1].key if entries and (has_words or not request.reply) else ""
+def _last_key(turns: list[Turn], request: Request) -> str | None:
+    """A request with no words at all has had the empty key since 1.0, and keeps it when its loop gains some."""
+    return "" if request.reply and not any(turn.former_text.strip() for turn in turns) else None
 
 
 def _copy_result(done: Call, call: Call) -> None:
