@@ -57,12 +57,13 @@ def read_tail(
             return None
         stream = stream_of(path, chunks_of(file, path), Options(format, True, errors.append, on_skip, bookmark))
         stream.records = ((start.line + number - 1, record) for number, record in stream.records)
+        salvaged, stream.salvaged_lines = stream.salvaged_lines, set()
         stream.file, stream.is_tail = Path(path), True
         try:
             conversations = list(recognition.conversations(stream))
         except NeedsEarlierLines:
             return None
-    if not any(conversation.id in started for conversation in conversations):
+    if salvaged or not any(conversation.id in started for conversation in conversations):
         return None
     for conversation in conversations:
         if conversation.id in started:

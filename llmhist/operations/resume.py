@@ -21,6 +21,8 @@ from llmhist.reading.opening import is_session_file, read_header
 
 # An id comes from a transcript. In this form it can't be an option, nor syntax for the cmd.exe behind a .cmd file.
 _PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:-]{0,199}")
+# What a conversation is named by where its source gives no id.
+_MADE_UP_ID = re.compile(r"unlinked-.*|[0-9a-f]{20}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,8 @@ def resumption(config: Config, file: SessionFile, id: int | None, on_error: OnEr
     if not (row := FORMATS.get(str(origin.get("source")))):
         raise InputError(f"{file.name} wasn't imported from an agent; `llmhist chat -s {file.name}` goes on with it")
     conversation = str(origin.get("conversation"))
+    if row.address and _MADE_UP_ID.fullmatch(conversation):
+        raise InputError(f"the export of {row.title} gives no address for this conversation; {go_on}")
     if row.address:
         return Resumption(row.title, [], None, row.address.format(id=quote(conversation, safe="")))
     if not row.resume:

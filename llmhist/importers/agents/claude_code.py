@@ -252,7 +252,7 @@ class _Transcript:
                 self._queue.pop(all=True)
             self._add_unrepeated(record)
         self._add(turn, record, agent)
-        if is_plain and turn.id and not (agent or self._queue):
+        if is_plain and turn.id and not (agent or self._queue or turn.missed):
             self._stream.options.bookmark.restart = self._stream.line
 
     def _add_unrepeated(self, record: Record) -> None:
@@ -264,6 +264,8 @@ class _Transcript:
         turn.line, self._first = self._stream.line, self._first or turn
         if turn.time and self._first.time and turn.time < self._first.time:
             self._need_earlier_lines()  # It may repeat one of them.
+        if self._stream.is_salvaged:
+            turn.mark_as_missed()
         is_said = turn.counts and not turn.missed
         if is_said and (turn.role == "user" or agent not in self._sessions):
             self._sessions[agent] = fields.label(record, "sessionId")

@@ -3,6 +3,7 @@
 `codex_speech` reads what was said, and `codex_calls` the calls.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -17,8 +18,8 @@ from llmhist.importers.conversation import Conversation, Entry
 from llmhist.importers.files.codex_folder import CODEX_INDEX, codex_home
 from llmhist.importers.files.side_files import side_text
 from llmhist.importers.parsing import fields
-from llmhist.importers.parsing.calls import decoded
-from llmhist.importers.parsing.stream import RecordStream
+from llmhist.importers.parsing.calls import UNKNOWN_TOOL, decoded
+from llmhist.importers.parsing.stream import NeedsEarlierLines, RecordStream
 from llmhist.importers.parsing.trees import mark_branch
 from llmhist.importers.parsing.turns import Turn, conversation, pair
 from llmhist.importers.parsing.usage import Usage, usage
@@ -54,6 +55,7 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
         for _ in range(len(entries) - len(own)):
             stream.options.on_skip("message copied from another session")
         entries = own
+    rollout.mark_restart(entries)
     yield conversation(
         NAME,
         id,
@@ -85,6 +87,12 @@ class _Rollout:
         self._total: Usage = {}
         self._recorded: dict[object, Turn] = {}
         self._rollbacks: list[tuple[int, int]] = []
+        self._earlier_keys: list[str] = []
+        self._turns: list[Turn] = []
+        self._state_at: dict[int | None, tuple[str | None, Usage]] = {}
+        if stream.is_tail:
+            state = json.loads(stream.options.bookmark.before["state"])
+            self.header["id"], self._model, self._total, self._earlier_keys = state
 
     def take(self, record: Record) -> None:
         kind, payload = fields.string(record, "type"), fields.child(record, "payload")
@@ -114,19 +122,35 @@ class _Rollout:
         if self._total:  # Newer rollouts count each request in both ways.
             for turn in self._recorded.values():
                 turn.usage = None
-        turns = codex_speech.once_each(self._said)
+        turns = self._turns = codex_speech.once_each(self._said)
         if _is_housekeeping(self.header):
             for turn in turns:
                 turn.injected = turn.role == "user" and not turn.missed
-        entries = pair(_keeping_status(turns))
+        entries = pair(_keeping_status(turns), self._earlier_keys)
+        has_orphans = any(call.name == UNKNOWN_TOOL for entry in entries for call in entry.calls)
+        if self._stream.is_tail and (self._rollbacks or has_orphans or self.parent):
+            raise NeedsEarlierLines
         withdrawn = self._withdrawn(turns)
         for entry in entries:
             if any(_lies_in(entry, lines) for lines in withdrawn):
                 mark_branch(entry)
         return entries
 
+    def mark_restart(self, entries: list[Entry]) -> None:
+        """Note the last prompt, with what a reading that starts there must know. Keys count earlier equal prompts."""
+        prompts = [turn for turn in self._turns if turn.role == "user"]
+        typed = [turn for turn in prompts if not (turn.missed or turn.injected or turn.line in self.copied)]
+        if typed and entries and (line := typed[-1].line) and typed[-1].text and (id := self.header.get("id")):
+            keys = self._earlier_keys + [turn.key for turn in prompts if (turn.line or 0) < line]
+            bookmark = self._stream.options.bookmark
+            bookmark.restart, bookmark.after["state"] = line, json.dumps([id, *self._state_at[line], keys])
+
     def _add(self, shape: Shape, turn: Turn) -> Turn:
         turn.line, turn.model = self._stream.line, self._model
+        if turn.role == "user":
+            self._state_at[turn.line] = self._model, self._total
+        if self._stream.is_salvaged:
+            turn.mark_as_missed()
         self._said.append((shape, turn))
         return turn
 

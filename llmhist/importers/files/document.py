@@ -15,7 +15,9 @@ from llmhist.text import jsontext
 from llmhist.text.jsontext import MAX_DEPTH, Unreadable
 
 WRAPPER = "conversations"
-_CONVERSATION_KEYS = frozenset(["mapping", "current_node", "chat_messages", "chat", "history", "messages", WRAPPER])
+_CONVERSATION_KEYS = frozenset(
+    ["mapping", "current_node", "chat_messages", "chat", "history", "messages", "responses", WRAPPER]
+)
 
 # It may find too much, never too little. Mending looks at every escape, which is too slow for every piece.
 _LONE_SURROGATE = rb"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|[c-fC-F](?<!(?<!\\)\\u[dD][89abAB]..\\u..))"

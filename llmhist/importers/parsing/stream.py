@@ -65,6 +65,12 @@ class RecordStream:
     """Where it lies on disk, for finding the files beside it. None in a pipe or an archive."""
     is_tail: bool = False
     """The records start at the bookmark's `restart` line, and not at the first."""
+    salvaged_lines: set[int] = field(default_factory=set)
+    """Those whose records were recovered from damage, such as a lost line break, which llmhist 1.0 couldn't do."""
+
+    @property
+    def is_salvaged(self) -> bool:
+        return self.number in self.salvaged_lines
 
     @property
     def line(self) -> int | None:

@@ -35,9 +35,16 @@ class Turn:
     former: str | None = None
     """The text as llmhist 1.0 read it, if that differs. Empty for an answer that it left out."""
     missed: bool = False
-    """A prompt that llmhist 1.0 left out. Not for trees."""
+    """A prompt that llmhist 1.0 left out."""
     injected: bool = False
-    """A program's notice that llmhist 1.0 took for a prompt. Not for trees."""
+    """A program's notice that llmhist 1.0 took for a prompt."""
+
+    def mark_as_missed(self) -> None:
+        """Say that llmhist 1.0 couldn't read this turn's line at all."""
+        if self.role == "user":
+            self.missed = True
+        elif self.text:
+            self.former = ""
 
     @property
     def former_text(self) -> str:
@@ -45,7 +52,7 @@ class Turn:
 
     @property
     def key(self) -> str:
-        return self.id or digest(self.former_text)
+        return "missed " * self.missed + (self.id or digest(self.former_text))
 
     @property
     def counts(self) -> bool:
@@ -121,13 +128,16 @@ def conversation(
     )
 
 
-def pair(turns: Iterable[Turn]) -> list[Entry]:
-    """Give each prompt all the answers up to the next one."""
+def pair(turns: Iterable[Turn], earlier: Iterable[str] = ()) -> list[Entry]:
+    """Give each prompt all the answers up to the next one. For a tail, `earlier` has the keys of the prompts before."""
     runs: list[list[Draft]] = []
-    for draft in _drafts(turns):
-        if not runs or not (draft.first.missed or draft.first.injected):
+    has_content = False
+    for draft in _drafts(turns, earlier):
+        # Notices before the first prompt join its run, since they make no entry that could carry their correction.
+        if not runs or (has_content and not (draft.first.missed or draft.first.injected)):
             runs.append([])
         runs[-1].append(draft)
+        has_content = has_content or bool(draft.answers) or not draft.first.injected
     return [entry for run in runs for entry in _entries_of_run(run)]
 
 
@@ -137,7 +147,7 @@ def entries_of(drafts: Iterable[Draft]) -> list[Entry]:
     return [entry for entry in entries if entry.prompt.strip() or entry.response or entry.calls or entry.status]
 
 
-def _drafts(turns: Iterable[Turn]) -> list[Draft]:
+def _drafts(turns: Iterable[Turn], earlier: Iterable[str]) -> list[Draft]:
     """A draft for each prompt, missed or injected ones too, and one for the answers before the first."""
     drafts: list[Draft] = []
     for turn in turns:
@@ -146,12 +156,14 @@ def _drafts(turns: Iterable[Turn]) -> list[Draft]:
         if turn.adds:
             drafts[-1].answers.append(turn)
     distinct = Distinct()
+    for key in earlier:
+        distinct(key)
     opening = _opening_answer(drafts)
     for draft in drafts:
         if draft.first.role == "assistant":
             draft.key = distinct(opening.key) if opening else "opening"
         else:
-            draft.key = distinct(f"missed {draft.first.key}" if draft.first.missed else draft.first.key)
+            draft.key = distinct(draft.first.key)
     return drafts
 
 

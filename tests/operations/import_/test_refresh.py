@@ -8,6 +8,7 @@ from llmhist import History
 from llmhist.importers import reader
 from llmhist.operations.import_ import source_file
 from llmhist.store import durable
+from tests.importers.builders import CODEX_HEADER, codex_item, codex_line, lines
 from tests.program import on_terminal, run, start
 from tests.transcript import SESSION, Transcript, eventful, messages, save
 
@@ -176,3 +177,28 @@ def test_a_plain_import_on_a_terminal_names_follow(path):
 @pytest.mark.parametrize("arguments", [["-s", "all"], ["-"], ["--no-follow"], ["absent"]])
 def test_follow_refuses_what_it_could_not_keep_current(arguments):
     assert (run("import", "--follow", *arguments).status, History().is_following) == (2, False)
+
+
+def test_a_grown_codex_rollout_is_read_from_its_last_prompt_on_though_prompts_repeat(tmp_path, monkeypatch):
+    monkeypatch.setattr(source_file, "_LEAST_TAIL_BYTES", 0)
+    path, records = tmp_path / "user/.codex/sessions/rollout-1.jsonl", [CODEX_HEADER]
+    for number in range(1, 5):
+        counts = {"total_token_usage": {"output_tokens": 10 * number}, "last_token_usage": {"output_tokens": 10}}
+        records += [
+            codex_line("turn_context", model=f"m{number}"),
+            codex_line("response_item", **codex_item("user", "go on")),
+            codex_line("event_msg", type="user_message", message="go on"),
+            *[records[-1]] * (number > 1),
+            codex_line("response_item", type="function_call", name="shell", arguments="ls", call_id=str(number)),
+            codex_line("response_item", type="function_call_output", output="a.py", call_id=str(number)),
+            codex_line("event_msg", type="agent_message", message=f"a{number}"),
+            codex_line("event_msg", type="token_count", info=counts),
+        ]
+    whole = History(tmp_path / "whole")
+    whole.import_chats(save(path, lines(*records)))
+    History().import_chats(save(path, lines(*records[:4])))
+    monkeypatch.delattr(reader, "read")
+    for count in range(5, len(records) + 1):
+        save(path, lines(*records[:count]))
+        assert [note for note in refresh() if "behind" in note] == []
+    assert (messages(), len(messages())) == (messages(whole), 4)
