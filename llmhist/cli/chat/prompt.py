@@ -1,5 +1,6 @@
 """Read prompts at the keyboard, with line editing, completion and the session's earlier prompts."""
 
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth, Output, create_output
 
 from llmhist import LlmhistError, Session
+from llmhist.cli import output
 from llmhist.cli.chat.conversation import COMMANDS
 from llmhist.cli.options import ColorChoice
 
@@ -67,7 +69,7 @@ def reading_prompts(session: Session, color: ColorChoice) -> Iterator[Iterator[s
 def _entered(editor: PromptSession[str], screen: Output) -> Iterator[str]:
     while True:
         try:
-            text = editor.prompt()
+            text = _prompt(editor)
         except KeyboardInterrupt:
             continue
         except EOFError:
@@ -76,6 +78,30 @@ def _entered(editor: PromptSession[str], screen: Output) -> Iterator[str]:
         screen.enable_bracketed_paste()
         screen.flush()
         yield text
+
+
+def _prompt(editor: PromptSession[str]) -> str:
+    """Close the editor before SIGTERM or SIGHUP acts, since its event loop would swallow the exception."""
+    caught: list[int] = []
+
+    def close_if_caught() -> None:
+        if caught and editor.app.future and not editor.app.is_done:
+            editor.app.exit(result="")
+
+    def defer(number: int, _frame: object) -> None:
+        caught.append(number)
+        if loop := editor.app.loop:
+            loop.call_soon_threadsafe(close_if_caught)
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handlers = {number: signal.signal(number, defer) for number in numbers if callable(signal.getsignal(number))}
+    try:
+        return editor.prompt(pre_run=close_if_caught)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
 
 
 def _keys() -> KeyBindings:
@@ -116,7 +142,9 @@ def _typing_ahead(screen: Output) -> Iterator[None]:
     try:
         yield
     finally:
-        # The terminal may have gone.
+        # If the terminal has gone, this drops the buffered output, which would fail again at exit.
+        with suppress(LlmhistError, output.ClosedPipe):
+            output.write("")
         with suppress(OSError, termios.error):
             termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
             screen.disable_bracketed_paste()
