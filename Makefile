@@ -22,10 +22,11 @@ test-oldest: install
 	$(OLDEST)/bin/pytest -n auto --dist loadgroup
 
 # Windows's own Python and wheels, under Wine. Needs wine and micromamba. That Python can use pipes, but not files, as
-# its standard streams.
+# its standard streams. With Wine's debugger on, a crash would exit 0.
 test-windows: SHELL := bash
 test-windows: $(WINDOWS)/installed
 	set -o pipefail; : | env -i PATH="$$PATH" LANG=C.UTF-8 HOME="$(abspath $(WINDOWS))" WINEDEBUG=-all \
+		WINEDLLOVERRIDES=winedbg.exe=d \
 		WINEPREFIX="$(abspath $(WINDOWS))/wine" PYTHONPATH="Z:$(CURDIR)" \
 		wine $(WINDOWS)/python/python.exe -m pytest --noconftest -p tests.windows.plugin -p no:cacheprovider \
 		$(or $(ONLY),@tests/windows/chosen.txt) 2>&1 | cat

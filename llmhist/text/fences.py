@@ -16,6 +16,7 @@ _ITEM = re.compile(r" {0,3}(?:[-+*]|([0-9]{1,9})[.)])(?:( *+)$| {1,4}+(?! )| )")
 _RULE = re.compile(r" {0,3}([-*_])(?: *+\1){2,}+ *$")
 _HEADING = re.compile(r" {0,3}#{1,6}(?: |$)")
 _UNDERLINE = re.compile(r" {0,3}(?:=+|-+) *$")
+_FRESH_START = re.compile(r"[-+*] [^ \t]|`{3,}+(?!.*`)|~~~")
 _IN_QUOTE = 0
 """In a list of containers. Any other number is a list item, whose content is indented by so many columns."""
 _MAX_DEPTH = 20
@@ -48,7 +49,15 @@ def _fences(text: str) -> Iterator[_Fence]:
     fence: _Fence | None = None
     in_paragraph = False
     lines = _LINE_END.split(text)
-    for raw in lines if lines[-1] else lines[:-1]:
+    markers = (number for number, line in enumerate(lines) if "```" in line or "~~~" in line)
+    number = marker = -1
+    while (number := number + 1) < len(lines) - (not lines[-1]):
+        if fence is None and marker < number:
+            if (marker := next((later for later in markers if later >= number), -1)) < 0:
+                return
+            if (fresh := _fresh_start(lines, number, marker)) > number:
+                number, containers, in_paragraph = fresh, [], False
+        raw = lines[number]
         line = raw.expandtabs(4)
         depth, column = _continued(containers, line)
         if fence and depth == len(containers):
@@ -75,6 +84,14 @@ def _fences(text: str) -> Iterator[_Fence]:
         in_paragraph = is_text and not line.startswith("    ", column)
         if opening:
             yield (fence := _Fence(opening[2], len(opening[1]), bool(containers)))
+
+
+def _fresh_start(lines: list[str], first: int, last: int) -> int:
+    """The last of these lines that means the same whatever came before it, so that the earlier ones can be skipped."""
+    for number in range(last, first, -1):
+        if _FRESH_START.match(lines[number]) or (not lines[number - 1] and lines[number][:1].strip()):
+            return number
+    return first
 
 
 def _continued(containers: list[int], line: str) -> tuple[int, int]:

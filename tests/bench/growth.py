@@ -28,6 +28,6 @@ def _redact(home, sessions):
 
 
 def _export(home, items):
-    """Without the fence, no line would need to be looked at."""
-    write_session(home, "default", ("A list", "- item\n" * items + "```\ncut"))
+    """The worst case: whether this fence is within the list depends on every line before it."""
+    write_session(home, "default", ("A list", "1. item\n" * items + "   ```\n   cut"))
     return llmhist(home, "export")

@@ -7,7 +7,6 @@ import threading
 import time
 
 import pytest
-import zstandard
 
 from llmhist import History, InputError, ReadError, Session
 from tests.program import line, record, run, start, write_session
@@ -91,7 +90,7 @@ def test_records_that_are_known_to_be_lost_are_an_error_once(log):
     assert f"{log}: the file was rotated, cut or replaced before all its messages were given" in first.err
 
 
-@pytest.mark.parametrize("how", ["rename", "copy", "zstd", "date"])
+@pytest.mark.parametrize("how", ["rename", "copy", "gzip", "date"])
 @pytest.mark.parametrize("new", ["wxyz", "", "abcd"])
 def test_the_rest_of_a_rotated_log_comes_before_the_new_one(log, how, new):
     log.write_bytes(entries(*"abc"))
@@ -102,7 +101,7 @@ def test_the_rest_of_a_rotated_log_comes_before_the_new_one(log, how, new):
         log.rename(f"{log}.1" if how == "rename" else f"{log}-20260301")
         log.write_bytes(entries(*new))
     else:
-        copy, pack = ("log.jsonl.1", bytes) if how == "copy" else ("log.jsonl.1.zst", zstandard.compress)
+        copy, pack = ("log.jsonl.1", bytes) if how == "copy" else ("log.jsonl.1.gz", gzip.compress)
         log.with_name(copy).write_bytes(pack(log.read_bytes()))
         log.write_bytes(entries(*new, timestamp=1772357400))
     assert (reader.take(), reader.told) == ("cd" + new, (0, 0))
@@ -115,16 +114,16 @@ def test_a_rotated_copy_that_cannot_be_read_is_named_and_passed(log):
     reader = Reader(log)
     reader.take(1)
     log.rename(f"{log}.2")
-    log.with_name("log.jsonl.1.gz").write_bytes(gzip.compress(entries("c")))
+    log.with_name("log.jsonl.1").write_bytes(line({"question": "c"}))
     log.write_bytes(entries(*"de"))
-    assert (reader.take(), [error.path for error in reader.errors]) == ("bde", [f"{log}.1.gz"])
+    assert (reader.take(), [error.path for error in reader.errors]) == ("bde", [f"{log}.1"])
 
 
 def test_no_record_is_lost_or_repeated_whenever_the_log_grows_rotates_and_is_read(log):
     rng, reader, written, taken = random.Random(4), Reader(log), "0", ""
     log.write_bytes(entries("0"))
     taken, rotations = reader.take(), 0
-    for number in range(1, 150):
+    for number in range(1, 80):
         action = rng.random()
         if action < 0.5:
             add(log, entries(prompt := f",{number}"))

@@ -15,7 +15,7 @@ AGENT = "claude-code-20260302-b44ffd586d"
 
 @pytest.fixture
 def history(home):
-    shutil.copytree(FOLDER / "history", home)
+    shutil.copytree(FOLDER / "history", home, copy_function=shutil.copyfile)  # Wine 8 has no CopyFile2.
     return History()
 
 
