@@ -48,9 +48,7 @@ def request_of(stream: RecordStream, record: Record, source: str = NAME) -> Requ
     if not body and "messages" not in asked and not strict:
         if "custom_id" not in record:
             raise Unreadable("`messages` is missing")
-        if not record.get("error"):
-            raise Unreadable("the request failed, and has no response")
-        request.reply, request.ending = Transcript(stream), replies.failure(record["error"])
+        request.reply, request.ending = Transcript(stream), replies.failure(record.get("error"))
     request.usage = replies.usage_of(body) or replies.usage_of(record)
     request.model = fields.label(asked, "model") or fields.label(record, "model") or fields.label(body, "model")
     request.started = parse_timestamp(record.get("startTime") or record.get("timestamp") or record.get("created"))
@@ -103,7 +101,7 @@ def _body_in(record: Record) -> Record:
 
 def _as_in_a_plain_log(ending: Ending, reply: Transcript, body: Record) -> Ending:
     """Any program may have written it, so an unknown ending passes, and no ending vouches for an empty response."""
-    if body.get("error") or replies.is_responses_object(body):
+    if body.get("error") or ending.word == "refusal" or replies.is_responses_object(body):
         return ending
     signals = [body, *fields.children(body, "choices")]
     status = next(filter(None, map(status_of, signals)), None)

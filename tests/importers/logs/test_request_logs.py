@@ -46,6 +46,8 @@ ENDINGS = [
     (batch_row(completion({"content": None, "refusal": "No."})), "refusal", "interrupted"),
     (batch_row(completion("a", "something_new")), "something_new", "interrupted"),
     (batch_row({"error": {"code": "too_long"}}, 400), "too_long", "interrupted"),
+    (completion({"content": None, "refusal": "No."}), "refusal", "interrupted"),
+    ({"custom_id": "row", "response": None}, "error", "interrupted"),
     (batch_row({}, 500), "500", "interrupted"),
     ({"custom_id": "row", "response": None, "error": {"code": "batch_expired"}}, "batch_expired", "interrupted"),
     ({"custom_id": "row", "result": {"type": "canceled"}}, "canceled", "interrupted"),

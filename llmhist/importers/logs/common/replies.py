@@ -53,7 +53,7 @@ def _add_choice(transcript: Transcript, choice: Record, strict: bool) -> Ending:
     is_completion = "text" in choice and not choice.get("message")
     message = {"content": choice["text"]} if is_completion else fields.child(choice, "message")
     messages.add(transcript, message | {"role": "assistant"}, strict=strict)
-    if strict and messages.refusal_in(message):
+    if messages.refusal_in(message):
         return endings.bad("refusal")
     return endings.of_reason(fields.label(choice, "finish_reason"))
 
