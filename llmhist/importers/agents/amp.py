@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, reporting, value_at
+from llmhist.importers.agents.chat import Chat, prompt_texts, reporting, value_at
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.parsing import blocks, fields
 from llmhist.importers.parsing.stream import RecordStream
@@ -15,12 +15,13 @@ from llmhist.text.times import parse_timestamp
 
 NAME = "amp"
 
+_ID = re.compile(r"T-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _USAGE_KEYS = ("inputTokens+cacheReadInputTokens+cacheCreationInputTokens", "outputTokens", "cacheReadInputTokens")
 _FAILURES = ("error", "cancelled", "rejected-by-user")
 
 
 def recognises(record: Record) -> bool:
-    is_thread = type(record.get("v")) is int and str(record.get("id")).startswith("T-")
+    is_thread = _ID.fullmatch(fields.label(record, "id") or "") is not None
     return is_thread and not record.keys().isdisjoint(("messages", "created"))
 
 
@@ -62,7 +63,7 @@ def _take(chat: Chat, message: Record, id: str) -> None:
         for block in filter(blocks.is_result, content):
             _take_result(chat, fields.label(block, "toolUseID"), fields.child(block, "run"))
         if said := [block for block in content if not blocks.is_result(block)]:
-            chat.prompt("\n".join(chat.texts(said)), id, value_at(message, "meta").get("sentAt"))
+            chat.prompt("\n".join(prompt_texts(said)), id, value_at(message, "meta").get("sentAt"))
     elif role != "info":
         raise Unreadable("`role` is not a known one")
 

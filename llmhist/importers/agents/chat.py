@@ -99,13 +99,6 @@ class Chat:
             else:
                 yield fields.words(block)
 
-    def texts(self, blocks: list[Record]) -> list[str]:
-        """The words in a prompt's content blocks."""
-        for block in blocks:
-            if block.get("type") not in ("text", None):
-                self.pass_over(block)
-        return [text for block in blocks if (text := fields.words(block))]
-
     def each_of(self, record: Record, key: str) -> list[Record]:
         """The messages of a conversation that is one object. One that is no object is empty, and fails by itself."""
         if not isinstance(messages := record.get(key), list):
@@ -213,6 +206,14 @@ def gather(
 
     feed(source, stream, route)
     return chats
+
+
+def prompt_texts(blocks: list[Record]) -> list[str]:
+    """The words in a prompt's content blocks."""
+    texts = [text for block in blocks if (text := fields.words(block))]
+    if not texts and any(block.get("text") for block in blocks):
+        raise Unreadable("its text is in a block of an unknown type")
+    return texts
 
 
 def value_at(record: object, *keys: str) -> Record:

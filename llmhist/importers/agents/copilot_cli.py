@@ -50,7 +50,8 @@ class _Session:
         self._main = Chat(NAME, stream)
         self.chats: dict[str | None, Chat] = {None: self._main}
         self._model: str | None = None
-        self._tasks: dict[str | None, tuple[Chat, Record]] = {}  # By call: a sub-agent may start before its call.
+        self._tasks: dict[str | None, tuple[Chat, Record]] = {}  # By call, each with the chat that gave it.
+        self._agents: dict[str | None, Chat] = {}  # By call.
         self._counted: Usage = {}
         if (file := stream.file) and file.name == "events.jsonl":
             title = _TITLE.search(side_text(file.with_name("workspace.yaml"), under=file.parent) or "")
@@ -81,16 +82,17 @@ class _Session:
             chat.answer(fields.texts(data, "content"), id, time, model=model, usage=tokens)
             for request in fields.children(data, "toolRequests"):
                 if "prompt" in (task := value_at(request, "arguments")):
-                    self._tasks[fields.label(request, "toolCallId")] = chat, task
+                    self._tasks[call_id := fields.label(request, "toolCallId")] = chat, task
+                    self._give_task(call_id)
         elif kind == "tool.execution_start":
             call = chat.call(fields.label(data, "toolCallId"), fields.label(data, "toolName"), data.get("arguments"))
             chat.answer([call], id, time)
         elif kind == "tool.execution_complete":
             _take_result(chat, data, id, time)
         elif kind == "subagent.started":
-            parent, task = self._tasks.get(fields.label(data, "toolCallId"), (self._main, {}))
-            chat.parent, chat.title = parent.id, fields.label(task, "description")
-            chat.prompt(fields.label(task, "prompt") or "", id, time)
+            chat.prompt("", id, time)
+            self._agents[call_id := fields.label(data, "toolCallId")] = chat
+            self._give_task(call_id)
         elif kind in _ENDINGS:
             if len(chat.turns) > 1:
                 chat.answer([], id, time, ending=_ENDINGS[kind])
@@ -103,6 +105,13 @@ class _Session:
             name = f"{main.id}/{agent}" if main.id else None
             self.chats[agent] = Chat(NAME, main.stream, name, None, None, main.project, main.git_branch, main.id)
         return self.chats[agent]
+
+    def _give_task(self, call_id: str | None) -> None:
+        """A sub-agent's prompt is an argument of its call, which may be written before or after its start."""
+        if call_id in self._tasks and call_id in self._agents:
+            (caller, task), agent = self._tasks.pop(call_id), self._agents.pop(call_id)
+            agent.parent, agent.title = caller.id, fields.label(task, "description")
+            next(turn for turn in agent.turns if turn.role == "user").text = fields.string(task, "prompt")
 
     def _take_prompt(self, chat: Chat, data: Record, id: str | None, time: object) -> None:
         fields.require(data, "content")

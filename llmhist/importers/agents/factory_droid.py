@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, gather, value_at
+from llmhist.importers.agents.chat import Chat, gather, prompt_texts, value_at
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.files.side_files import side_record
 from llmhist.importers.parsing import blocks, fields
@@ -73,7 +73,7 @@ def _take_message(chat: Chat, message: Record, id: str | None, time: object) -> 
         output = blocks.output_text(block.get("content"))
         failed = block.get("is_error") is True or output.startswith("Error: ")
         chat.result(fields.label(block, "tool_use_id"), output, error=failed, denied=bool(_REFUSAL.match(output)))
-    text = _typed(chat.texts([block for block in content if not blocks.is_result(block)]))
+    text = _typed(prompt_texts([block for block in content if not blocks.is_result(block)]))
     if text in _CANCELLED:
         chat.answer([], id, time, ending="cancelled")
     elif text and message["role"] == "user" and message.get("visibility") not in ("llm_only", "user_only"):

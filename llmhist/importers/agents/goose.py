@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, gather, reporting, value_at
+from llmhist.importers.agents.chat import Chat, gather, prompt_texts, reporting, value_at
 from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.parsing import blocks, fields
 from llmhist.importers.parsing.keys import digest
@@ -74,7 +74,7 @@ def take_message(chat: Chat, message: Record, model: str | None = None) -> None:
         )
     for block in results:
         _take_result(chat, fields.label(block, "id"), fields.child(block, "toolResult"))
-    if message["role"] == "user" and (text := "\n".join(chat.texts(shown))):
+    if message["role"] == "user" and (text := "\n".join(prompt_texts(shown))):
         chat.prompt(text, digest(time, text), time)
 
 

@@ -15,7 +15,7 @@ recognises, continues = pi.recognises, pi.continues
 _PREAMBLE = re.compile(
     r"""\s*(?:
         System(?:\ \(untrusted\))?:\ \[[^\n]*\n
-      | [^\n]*\(untrusted[^\n]*\):\n```json\n.*?\n```
+      | [^\n]{0,80}\(untrusted[^\n]{0,80}\):\n```json\n.*?\n```
       | \[[A-Z][a-z]{2}\ \d{4}-\d\d-\d\d\ \d\d:\d\d[^\]\n]*\]
     )""",
     re.DOTALL | re.VERBOSE,

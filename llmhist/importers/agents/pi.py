@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PureWindowsPath
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, gather, value_at
+from llmhist.importers.agents.chat import Chat, gather, prompt_texts, value_at
 from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.parsing import blocks, fields
 from llmhist.importers.parsing.stream import RecordStream
@@ -76,7 +76,7 @@ def _take_message(chat: Chat, message: Record, time: object, typed: Callable[[st
         id, name = fields.label(message, "toolCallId"), fields.label(message, "toolName")
         chat.result(id, blocks.output_text(message["content"]), error=message.get("isError") is True, name=name)
     elif role == "user":
-        if (text := typed("\n".join(chat.texts(fields.blocks(message, "content"))))) is not None:
+        if (text := typed("\n".join(prompt_texts(fields.blocks(message, "content"))))) is not None:
             chat.prompt(text, key, time)
     else:
         written = parse_timestamp(time)

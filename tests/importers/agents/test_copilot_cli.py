@@ -1,3 +1,5 @@
+import pytest
+
 from tests.importers.agents import terminal_sources as sources
 from tests.importers.agents.terminal_sources import event, shutdown
 from tests.importers.builders import lines
@@ -14,21 +16,18 @@ def used(name, id, agent=None, **outcome):
     ]
 
 
-def test_a_sub_agent_is_a_conversation_of_its_own_with_its_task_as_prompt(load):
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_a_sub_agent_is_a_conversation_of_its_own_with_its_task_as_prompt(load, order, repeats):
     task = {"toolCallId": "t", "arguments": {"prompt": "count herons", "description": "Count"}}
+    opening = [event("assistant.message", content="", toolRequests=[task]), event("subagent.started", toolCallId="t")]
     start, end = used("task", "t", result={"content": "Nine."})
-    result = load(
-        lines(
-            *(START, ASK, event("assistant.message", content="", toolRequests=[task])),
-            *(
-                event("subagent.started", toolCallId="t"),
-                start,
-                event("user.message", agent="t", content="count herons"),
-            ),
-            *used("bash", "c", "t", result={"content": "9"}),
-            *(event("assistant.message", content="Nine.", parentToolCallId="t"), end),
-        )
-    )
+    own = [event("user.message", agent="t", content="count herons")] * repeats
+    own += [
+        *used("bash", "c", "t", result={"content": "9"}),
+        event("assistant.message", content="Nine.", parentToolCallId="t"),
+    ]
+    result = load(lines(START, ASK, *opening[::order], start, *own, end))
     main, agent = result.conversations
     assert result.pairs == [("ask", ""), ("count herons", "Nine.")]
     assert (agent.id, agent.parent, agent.title, agent.project) == ("s/t", "s", "Count", "/fen")

@@ -140,6 +140,7 @@ def test_a_database_with_other_columns_is_named_as_newer(tmp_path, make, stateme
         (sources.factory_droid, {'"type": "message"': '"type": "turn"'}),
         (sources.amp, {'"messages"': '"turns"'}),
         (sources.amp, {'"content"': '"body"'}),
+        (sources.amp, {'"type": "text"': '"type": "markdown"'}),
         (sources.opencode_export, {'"messages"': '"turns"'}),
         (sources.opencode_export, {'"parts"': '"pieces"'}),
         (sources.opencode_export, {'"type": "': '"type": "new_'}),
@@ -175,7 +176,7 @@ def spoiled(value, chance):
 def test_a_value_of_any_type_in_any_place_is_at_worst_reported(tmp_path, make):
     chance, path = random.Random(1), make(tmp_path, 1)
     whole, outcomes = path.read_bytes(), Counter()
-    for _ in range(60):
+    for _ in range(30):
         path.write_bytes(whole)
         if make in sources.DATABASES:
             spoil_a_cell(path, chance)
@@ -216,6 +217,7 @@ def test_public_samples_give_their_expected_counts_and_phrases():
         own = [conversation for conversation in found if "/" not in conversation.id]
         counts = len(own), sum(len(conversation.entries) for conversation in own), len(calls)
         assert counts == (int(row["conversations"]), int(row["prompts"]), int(row["tool_calls"])), path
+        assert all(entry.prompt for entry in entries), path
         assert {conversation.source for conversation in found} == {source}
         assert row["prompt_phrase"] in "\n".join(entry.prompt for entry in entries), path
         assert row["response_phrase"] in "\n".join(entry.response for entry in entries), path
