@@ -1,49 +1,78 @@
 """The two ways of picking lines from a block of bytes. Each gives None where its library is missing or refuses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from threading import Lock
 
 Scanner = Callable[[bytes], list[int]]
 """Gives the offset just past each line that it picks, in order. Bytes after the last LF are left out."""
 
+# Where matches are denser than this, hearing of each takes longer than decoding the lines.
+_BYTES_A_MATCH = 128
+_FREE_MATCHES = 256
+
 
 def by_expressions(expressions: Sequence[str]) -> Scanner | None:
-    """Pick the lines in which any of these byte expressions matches."""
+    """Pick the lines in which any of these byte expressions matches. Where matches abound, it may pick others too."""
     try:
         import hyperscan
     except ImportError:
         return None
     database = hyperscan.Database()
     try:
-        # Running on to the line's end makes one report a line, however many matches it holds.
-        database.compile([rf"{expression}[^\n]*\n".encode() for expression in expressions])
+        database.compile([expression.encode() for expression in expressions])
     except hyperscan.error:
         return None
     # A database has one scratch space, which two threads can't share.
     lock = Lock()
 
     def scan(block: bytes) -> list[int]:
-        ends: set[int] = set()
-        with lock:
-            database.scan(block, lambda _id, _start, end, _flags, _context: ends.add(end))
-        return sorted(ends)
+        found: list[int] = []
+        most = _FREE_MATCHES + len(block) // _BYTES_A_MATCH
+
+        def take(_id: int, _start: int, end: int, _flags: int, _context: object) -> bool:
+            found.append(end)
+            return len(found) > most
+
+        try:
+            with lock:
+                database.scan(block, take)
+        except hyperscan.ScanTerminated:
+            return every_line(block)
+        ends, end = [], 0
+        for match_end in sorted(found):
+            if match_end > end:
+                if not (end := block.find(b"\n", match_end - 1) + 1):
+                    break
+                ends.append(end)
+        return ends
 
     return scan
 
 
-def by_substrings(needles: Sequence[bytes]) -> Scanner | None:
-    """Pick the lines that hold any of these. With a pass for each, it beats an expression only if they are few."""
+def by_substrings(needles: Sequence[bytes], escapes: Collection[bytes] = ()) -> Scanner | None:
+    r"""Pick the lines that hold any of these. With a pass for each, it beats an expression only if they are few.
+
+    The `escapes` begin with `\u`, so one pass rules them all out in most blocks.
+    """
     try:
         from stringzilla import find
     except ImportError:
         return None
+    all_needles = [*needles, *escapes]
 
     def scan(block: bytes) -> list[int]:
         ends = set()
-        for needle in needles:
+        for needle in all_needles if find(block, rb"\u") >= 0 else needles:
             end = 0
             while (start := find(block, needle, end)) >= 0 and (end := block.find(b"\n", start) + 1):
                 ends.add(end)
         return sorted(ends)
 
     return scan
+
+
+def every_line(block: bytes) -> list[int]:
+    ends, end = [], 0
+    while end := block.find(b"\n", end) + 1:
+        ends.append(end)
+    return ends

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from functools import partial
 
 ALPHABET = list("aabbckKsS019_ -/\\\"'.+*[]^$|()?{}\n\t\r\f\b\x01\x7f\x85\xa0éÉßſKσςΣдД٣३数😀𐐀𐐨\u0301\u2028\ufffd")
 WHITE_SPACE = set("\t\n\v\f\r \x85\xa0\u2028")
@@ -13,6 +14,13 @@ SHORTHANDS = {
 }
 CASES = ["aA", "bB", "cC", "kKK", "sSſ", "éÉ", "σςΣ", "дД", "𐐀𐐨"]
 TEXT_ALPHABET = sorted({*ALPHABET, *"".join(CASES)})
+
+_ATOMS = [
+    *((char, char) for char in 'aabkks "/éσд数😀\x1b'),
+    *((".", 'a"\n\x1bé数😀/'), (r"\w", "aK_é数"), (r"\d", "7٣３"), (r"\s", " \n\v\xa0"), ("[a-k]", "abk")),
+    *((r"\n", "\n"), (r"\\", "\\"), ("[^a]", "b\x01σ"), ("[é数]", "é数"), (r"\b", [""])),
+]
+_QUANTIFIERS = [("+", [1, 1, 2, 3]), ("*", [0, 1, 2]), ("?", [0, 1]), ("{2}", [2]), ("{1,3}", [1, 3]), ("+?", [1, 2])]
 
 
 def text(rng, longest=12):
@@ -31,6 +39,22 @@ def pattern(rng, ignore_case=False, extended=False):
     if rng.random() < 0.15:
         ours, theirs = ours + "$", theirs + r"\Z"
     return ours, re.compile(theirs), sample
+
+
+def nested_pattern(rng, depth=2):
+    """An extended pattern that is rich in groups and quantifiers, and a function that makes a text that it matches."""
+    source, makers = "", []
+    for _ in range(rng.randint(1, 4)):
+        if depth and rng.random() < 0.4:
+            branches = [nested_pattern(rng, depth - 1) for _ in range(rng.randint(1, 3))]
+            atom, choices = f"({'|'.join(each for each, _ in branches)})", [make for _, make in branches]
+        else:
+            atom, members = rng.choice(_ATOMS)
+            choices = [partial(str, char) for char in members]
+        quantifier, counts = rng.choice(_QUANTIFIERS) if rng.random() < 0.35 else ("", [1])
+        source += atom + quantifier
+        makers.append((choices, counts))
+    return source, lambda: "".join(rng.choice(each)() for each, counts in makers for _ in range(rng.choice(counts)))
 
 
 def json_line(rng, record):

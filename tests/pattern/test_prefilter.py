@@ -44,11 +44,48 @@ def test_the_prefilter_never_drops_a_match(mode):
 
 
 @pytest.mark.parametrize(
+    ("pattern", "text"), [("(.)+é+σ", "caféσ"), ('(k|s )+"', 'yes "'), ('(k|s ).*"', 'yes "'), ("(é|σ )*ſ+k", "σ sK")]
+)
+def test_a_repeated_group_is_found_at_every_offset(pattern, text):
+    scan = build([Matcher(pattern, "extended", ignore_case=True)])
+    lines = [line({"prompt": "1" * offset + text, "response": "ok"}) for offset in range(130)]
+    assert scan(b"".join(lines)) == list(accumulate(map(len, lines)))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_nested_groups_with_quantifiers_never_lose_a_match(seed):
+    assert compare_nested(random.Random(seed), 120) > 1500
+
+
+def compare_nested(rng, rounds):
+    """How many matching lines the prefilter was asked about. It must pass them all."""
+    matched = 0
+    for _ in range(rounds):
+        pattern, sample = reference.nested_pattern(rng)
+        if not pattern.strip(" \t\r\n"):
+            continue
+        matcher = Matcher(pattern, "extended", ignore_case=rng.random() < 0.6)
+        if (prefilter := build([matcher])) is None:
+            continue
+        cores = [rng.choice([str, str, str.upper, str.lower])(sample()) for _ in range(30)]
+        texts = ["1" * rng.randrange(70) + core + "1" * rng.choice([0, 0, 40]) for core in cores]
+        lines = [reference.json_line(rng, {"id": 1, "prompt": text}) for text in texts]
+        ends = set(prefilter(b"".join(lines)))
+        for text, raw, end in zip(texts, lines, accumulate(map(len, lines)), strict=True):
+            if matcher.occurs_in(text):
+                assert end in ends, (pattern, matcher.ignore_case, raw)
+                matched += 1
+    return matched
+
+
+@pytest.mark.parametrize(
     ("pattern", "mode"),
     [("kubernetes", "auto"), (r"\d\d\d-\d\d\d\d", "auto"), (r"[a-z]+@[a-z]+\.com", "auto"), (r"cat|\d{4}", "extended")],
 )
 def test_the_prefilter_stops_ordinary_text(pattern, mode):
     raw = line({"prompt": "Привет-привет 数据数-数据数据", "response": "a@b.org"})
+    assert not any(passes(pattern, raw, mode, ignore_case) for ignore_case in (False, True))
+    raw = line({"prompt": "\x1b[31mred\x1b[0m", "response": "\x1f"})
     assert not any(passes(pattern, raw, mode, ignore_case) for ignore_case in (False, True))
 
 
@@ -57,6 +94,16 @@ def test_a_line_that_may_hide_a_match_always_passes():
     assert passes("a/b", b'{"prompt":"a\\/b"}\n')
     assert passes("café", '{"prompt":"café"}\n'.encode("latin-1"))
     assert passes("word", b"\0\0\0\0\n")
+    for ignore_case in (False, True):
+        assert passes("a\ufffdb", b'{"prompt":"a\\uDC00b"}\n', ignore_case=ignore_case)
+        assert passes("😀", b'{"prompt":"\\uD83D\\ude00"}\n', ignore_case=ignore_case)
+        assert passes("a.b", b'{"prompt":"a\\u001Bb"}\n', ignore_case=ignore_case)
+        assert passes("\x1b", b'{"prompt":"\\u001b"}\n', ignore_case=ignore_case)
+
+
+def test_where_matches_abound_every_line_passes():
+    block = b"ab" * 1000 + b"\nc\nab\nab"
+    assert by_expressions(["a[bc]"])(block) == [2001, 2003, 2006]
 
 
 @pytest.mark.parametrize(
