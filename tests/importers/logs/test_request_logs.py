@@ -35,6 +35,7 @@ ENDINGS = [
     (response({"type": "web_search_call", "action": {"query": "x"}}), "completed", None),
     (response(FUNCTION_CALL), "function_call", "interrupted"),
     (response(output("No.", "refusal")), "refusal", "interrupted"),
+    (response(output("", "refusal")), "refusal", "interrupted"),
     (response(status="queued"), "queued", "interrupted"),
     (response(status="failed", error={"code": "server_error"}), "failed", "interrupted"),
     (response(output("a"), status=None), None, "interrupted"),

@@ -54,9 +54,10 @@ def add_call(transcript: Transcript, call: Record) -> None:
     transcript.call(fields.label(call, "call_id", "id"), fields.label(inner, "name"), arguments)
 
 
-def refusal_in(message: Record) -> str:
+def refusals(message: Record) -> list[str]:
+    """What a message says in refusing. A part of that type counts even if it is empty."""
     parts = [block for block in fields.blocks(message, "content") if block.get("type") == "refusal"]
-    return "\n".join(filter(None, (fields.string(each, "refusal") for each in (message, *parts))))
+    return [fields.string(each, "refusal") for each in ([message, *parts] if message.get("refusal") else parts)]
 
 
 def instructions(request: Record) -> str:
@@ -75,7 +76,7 @@ def _add_speech(transcript: Transcript, role: Role, message: Record, strict: boo
     content = fields.blocks(message, "content")
     texts = [fields.words(block) for block in content]
     former = "\n".join(filter(None, texts)) or fields.string(message, "refusal")
-    text = "\n".join(filter(None, (*texts, refusal_in(message)))) or _spoken(message)
+    text = "\n".join(filter(None, (*texts, *refusals(message)))) or _spoken(message)
     is_result = any(block.get("type") == "tool_result" for block in content)
     if role == "user":
         # The results belong to the answer before, whatever was typed along with them.

@@ -53,7 +53,7 @@ def _add_choice(transcript: Transcript, choice: Record, strict: bool) -> Ending:
     is_completion = "text" in choice and not choice.get("message")
     message = {"content": choice["text"]} if is_completion else fields.child(choice, "message")
     messages.add(transcript, message | {"role": "assistant"}, strict=strict)
-    if messages.refusal_in(message):
+    if messages.refusals(message):
         return endings.bad("refusal")
     return endings.of_reason(fields.label(choice, "finish_reason"))
 
@@ -71,7 +71,7 @@ def _add_output(transcript: Transcript, body: Record, strict: bool) -> Ending:
         return endings.bad(status if status not in (None, "completed") else failure(body["error"]).word)
     if status != "completed":
         return endings.bad((fields.label(details, "reason") if isinstance(details, dict) else None) or status)
-    if any(messages.refusal_in(item) for item in items if item.get("type") == "message"):
+    if any(messages.refusals(item) for item in items if item.get("type") == "message"):
         return endings.bad("refusal")
     answered = [item.get("call_id") for item in items if str(item.get("type")).endswith("_output")]
     waiting = [
