@@ -18,6 +18,7 @@ from tests.shared import DATA
 
 SMALL, LARGE, MESSAGES_A_SESSION = 20_000, 200_000, 20
 WORDS = ("python", "function", "sorting", "list", "error")
+MISTYPED = "pythqn"
 
 
 class Question(NamedTuple):
@@ -46,7 +47,7 @@ def rank_quality(data, tools):
 
 def rank_speed(data, tools):
     small, large = (data.history(size, size // MESSAGES_A_SESSION) for size in (SMALL, LARGE))
-    mistyped = llmhist(small, "search", *WORDS[:-1], "eror")
+    mistyped = llmhist(small, "search", MISTYPED, *WORDS[1:])
     jobs = llmhist(small, "find", "-i", "kubernetes"), llmhist(small, "search", *WORDS), mistyped
     finding, searching, correcting, scaled = race(*jobs, llmhist(large, "search", *WORDS), rounds=7)
     yield ratio(f"{SMALL:,} messages: `search` for five words / `find -i` for one", searching, finding, most=3)
