@@ -10,9 +10,10 @@ from llmhist.checks.rules import Breach, Check, Place, Rule, Seen
 from llmhist.errors import PatternError
 from llmhist.fields import CALL_PLACES, MESSAGE_PLACES, Record, Text
 from llmhist.pattern.matcher import Matcher, Mode
-from llmhist.pattern.secrets import find_secrets, secret_spans
+from llmhist.pattern.secrets import find_secrets, may_hold_secret, secret_spans
 from llmhist.search.notes import Note
 from llmhist.search.places import Places
+from llmhist.text import jsontext
 from llmhist.text.plural import plural
 from llmhist.text.spans import Span
 
@@ -107,15 +108,17 @@ class Secrets(_OnText):
             for kinds, spans in self._secrets(text):
                 reported.add(text.call)
                 yield Breach(kinds, seen.place(text, spans[0][0]), text.text, spans)
-        record = message.to_dict()
+        record = message.to_dict() | dict.fromkeys(MESSAGE_PLACES)
         if message.session == seen.file.name:
-            del record["session"]
+            del record["session"]  # The file's name is not part of its text.
+        # One look at the encoded keys spares walking them in nearly every message that has no calls.
+        if not message.tools and not may_hold_secret(jsontext.encode(record)):
+            return
         calls = {call.number for call in self.calls.select(message)} - reported if places.in_calls else set()
         for text in fields.texts(record):
-            if text.call is None:
-                is_wanted = text.key not in MESSAGE_PLACES and not self._only_calls
-            else:
-                is_wanted = text.key not in CALL_PLACES and text.call in calls
+            is_wanted = (
+                not self._only_calls if text.call is None else text.call in calls and text.key not in CALL_PLACES
+            )
             for kinds, spans in self._secrets(text) if is_wanted else ():
                 yield Breach(kinds, seen.place(text), text.text, spans)
 

@@ -62,7 +62,8 @@ def _far_from_ollama(text: str, start: int, end: int) -> bool:
 
 def _is_no_password(text: str, start: int, end: int) -> bool:
     """A placeholder, a variable, or the user's own name, as in `postgres:postgres`."""
-    password = text[start:end]
+    # No placeholder is longer, and Python's regexes backtrack.
+    password = text[start : min(end, start + 200)]
     return bool(re.fullmatch(_NO_PASSWORD, password)) or text.endswith(f"//{password}:", 0, start)
 
 
@@ -136,6 +137,11 @@ def find_secrets(text: str) -> Iterator[tuple[str, Span]]:
             reach = end
 
 
+def may_hold_secret(data: bytes) -> bool:
+    """False if it has the start of no shape. JSON escapes nothing in those, so this also holds for encoded text."""
+    return _any_start().search(data) is not None
+
+
 def secret_spans(text: str) -> list[Span]:
     return [span for _, span in find_secrets(text)]
 
@@ -157,6 +163,11 @@ def _spans(shape: Shape, text: str) -> Iterator[Span]:
 def _any_shape() -> Compiled:
     """One pass that rules out nearly every text."""
     return compile_source("|".join(shape.prefix + shape.rest if shape.prefix else shape.before for shape in SHAPES))
+
+
+@cache
+def _any_start() -> Compiled:
+    return compile_source("|".join(shape.prefix or shape.before for shape in SHAPES))
 
 
 @cache

@@ -4,7 +4,7 @@ import pytest
 
 from llmhist import History, InputError, PatternError
 from tests.checks.logs import call, check, claude_run, said, sides, write
-from tests.pattern.keys import KEY
+from tests.pattern.keys import KEY, SECRETS, random_secrets
 from tests.program import HEADER, write_session
 
 EVERYWHERE = said("x", call("x", "x"), call("x", "x", "Read", "read"), prompt="x")
@@ -140,3 +140,8 @@ def test_a_format_can_be_named():
     assert not History().check(paths=both, require="listed", format="jsonl")
     with pytest.raises(InputError, match="`nope` is not a format"):
         History().check(paths=both, secrets=True, format="nope")
+
+
+def test_every_shape_is_seen_in_another_key():
+    texts = [*SECRETS, *(before + secret + after for _, before, secret, after in random_secrets(0))]
+    assert sides(check(*(said(extra=text) for text in texts), secrets=True)) == ["extra"] * len(texts)

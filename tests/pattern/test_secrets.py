@@ -113,3 +113,7 @@ def test_redact_leaves_a_word_that_ends_like_a_prefix(home):
 def test_real_chats_raise_no_false_alarm():
     with lzma.open(DATA / "corpus.jsonl.xz", "rt", encoding="utf-8") as lines:
         assert [line[slice(*span)] for line in lines for _, span in find_secrets(line)] == []
+
+
+def test_a_huge_password_is_masked_whole():
+    assert mask_secrets("redis://:" + "PASSx" * 200_000 + "@db") == "redis://:[REDACTED]@db"
