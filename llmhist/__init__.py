@@ -12,6 +12,7 @@ from llmhist.errors import (
     PatternError,
     ProviderError,
     ReadError,
+    SchemaError,
     WriteError,
 )
 from llmhist.version import VERSION as __version__
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from llmhist.checks.gate import Finding, Report
     from llmhist.checks.rules import Rule
     from llmhist.history import History
-    from llmhist.message import Message, Ref, ToolCall
+    from llmhist.message import Attachment, Message, Ref, ToolCall
     from llmhist.operations.cursor import Cursor
     from llmhist.operations.doctor import Diagnosis
     from llmhist.operations.import_.run import ImportSummary
@@ -31,20 +32,23 @@ if TYPE_CHECKING:
     from llmhist.operations.summaries import SessionSummary
     from llmhist.search.calls import CallSearch
     from llmhist.search.find import Search
-    from llmhist.search.hit import Hit, Match, ToolMatch
+    from llmhist.search.hit import Hit, Line, Match, ToolMatch
     from llmhist.search.rank.ranking import Ranking
     from llmhist.session import Session
+    from llmhist.store.unsent import Unsent
 
 __all__ = [
-    "Activity", "CallSearch", "ConfigError", "Cursor", "Diagnosis", "Finding", "History", "Hit", "ImportSummary",
-    "InputError", "LlmhistError", "Match", "Message", "NoMessageError", "NotFoundError", "PatternError",
-    "ProviderError", "Ranking", "ReadError", "Redaction", "Ref", "Report", "Resumption", "Rule", "Search", "Session",
-    "SessionSummary", "Source", "ToolCall", "ToolMatch", "WriteError", "__version__",
+    "Activity", "Attachment", "CallSearch", "ConfigError", "Cursor", "Diagnosis", "Finding", "History", "Hit",
+    "ImportSummary", "InputError", "Line", "LlmhistError", "Match", "Message", "NoMessageError", "NotFoundError",
+    "PatternError", "ProviderError", "Ranking", "ReadError", "Redaction", "Ref", "Report", "Resumption", "Rule",
+    "SchemaError", "Search", "Session", "SessionSummary", "Source", "ToolCall", "ToolMatch", "Unsent", "WriteError",
+    "__version__",
 ]  # fmt: skip
 
 # These load when they are first named, so that no command pays for the others.
 _MODULES = {
     "Activity": "operations.stats",
+    "Attachment": "message",
     "CallSearch": "search.calls",
     "Cursor": "operations.cursor",
     "Diagnosis": "operations.doctor",
@@ -52,6 +56,7 @@ _MODULES = {
     "History": "history",
     "Hit": "search.hit",
     "ImportSummary": "operations.import_.run",
+    "Line": "search.hit",
     "Match": "search.hit",
     "Message": "message",
     "Ranking": "search.rank.ranking",
@@ -66,6 +71,7 @@ _MODULES = {
     "Source": "operations.import_.sources",
     "ToolCall": "message",
     "ToolMatch": "search.hit",
+    "Unsent": "store.unsent",
 }
 
 if not TYPE_CHECKING:

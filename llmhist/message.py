@@ -12,7 +12,7 @@ Side = Literal["prompt", "response", "both"]
 _STATUSES = {
     **dict.fromkeys(("truncated", "length", "max_tokens", "incomplete"), "truncated"),
     **dict.fromkeys(("model_context_window_exceeded", "model_length", "max_output_tokens"), "truncated"),
-    **dict.fromkeys(("interrupted", "content_filter", "error", "failed", "cancelled"), "interrupted"),
+    **dict.fromkeys(("interrupted", "content_filter", "refusal", "error", "failed", "cancelled"), "interrupted"),
 }
 
 

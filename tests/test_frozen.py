@@ -79,8 +79,21 @@ def test_a_line_of_a_release_may_have_gained_parameters_but_has_lost_nothing(rel
         (["next"], MESSAGE),
         (["show"], MESSAGE),
         (["find", "sky"], MESSAGE | {"matches"}),
-        (["sessions"], {"session", "title", "messages", "last_activity"}),
-        (["stats"], {"group", "key", "messages", "input_tokens", "output_tokens"}),
+        (
+            ["sessions"],
+            {
+                "session",
+                "title",
+                "messages",
+                "last_activity",
+                "project",
+                "git_branch",
+                "parent",
+                "source",
+                "conversation",
+            },
+        ),
+        (["stats"], {"group", "key", "messages", "input_tokens", "output_tokens", "unknown_usage"}),
         (["import", "-"], {"added", "updated", "unchanged", "skipped", "sessions", "dry_run"}),
         (
             ["check", "--forbid", "sky"],

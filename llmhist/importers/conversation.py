@@ -64,7 +64,7 @@ class Entry:
     status: str | None = None
     """`truncated` or `interrupted`, if the source says that the run ended badly."""
     system: str | None = None
-    """The instructions that a log holds beside it. They are there to be checked, and are not imported."""
+    """A log's instructions, or a failed request's error. They are there to be checked, and are not imported."""
     calls: list[Call] = field(default_factory=list)
     ending: str | None = None
     """The source's own word for how the run ended, such as `end_turn` or `error_max_turns`."""

@@ -60,7 +60,7 @@ def places_of(row: Format, projects: Iterable[str] = ()) -> list[str]:
         *map(str, row.folders()),
         *(os.path.join(project, file) for file in row.project_files for project in projects),
     ]
-    return [path for path in paths if os.path.exists(path)]
+    return [path for path in dict.fromkeys(paths) if os.path.exists(path)]
 
 
 def _may_hold_chats(path: str, side: tuple[str, ...], neighbours: set[str]) -> bool:

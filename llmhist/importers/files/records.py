@@ -61,9 +61,9 @@ def stream_of(path: str, chunks: Iterator[bytes], options: Options) -> RecordStr
             return RecordStream(path, options, _objects(enumerate(document.values(as_file(chunks)), 1)))
         lines: dict[int, int] = {}
         return _Indented(path, options, _objects(enumerate(document.values(as_file(chunks), lines), 1)), lines=lines)
-    return RecordStream(
-        path, options, _objects(_lines(as_file(chunks))), has_lines=True, starts_as_json=start[:1] in b"{"
-    )
+    stream = RecordStream(path, options, (), has_lines=True, starts_as_json=start[:1] in b"{")
+    stream.records = _objects(_lines(as_file(chunks), stream.salvaged_lines))
+    return stream
 
 
 def _is_document(head: bytes, is_whole: bool) -> bool:
@@ -77,7 +77,7 @@ def _is_document(head: bytes, is_whole: bool) -> bool:
     return first.endswith(b"[") or not (first.endswith(b"}") or rest.startswith(b"{") or not rest)
 
 
-def _lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
+def _lines(file: IO[bytes], salvaged: set[int]) -> Iterator[tuple[int, Any]]:
     for number, (size, line) in enumerate(jsontext.lines(file), 1):
         if size > jsontext.MAX_MESSAGE_BYTES:
             yield number, Unreadable(jsontext.TOO_LARGE)
@@ -88,6 +88,9 @@ def _lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
             values = [jsontext.decode(line)]
         except Unreadable as fault:
             values = _salvaged(line, fault)
+            # 1.0 could read only a record that followed NULs.
+            if not (line.startswith(b"\0") and len(values) == 2 and line.rstrip().endswith(b"}")):
+                salvaged.add(number)
         for value in values:
             wrapped = value.get(document.WRAPPER) if type(value) is dict else None
             if type(wrapped) is list and any(map(document.is_conversation, wrapped)):

@@ -13,7 +13,7 @@ from llmhist.text import jsontext
 # Names are compared in lower case, with only their letters.
 _NAMES = {
     "shell": """bash shell sh powershell terminal exec execute command execcommand executecommand commandexecution
-        runshellcommand shellcommand localshell localshellcall containerexec runterminalcmd runterminalcommand
+        runshell runshellcommand shellcommand localshell localshellcall containerexec runterminalcmd runterminalcommand
         runterminalcommandv runinterminal runcommand runcommands bashtool developershell""",
     "read": "read readfile readfilev readfiles readmanyfiles view viewfile viewimage notebookread openfile",
     "edit": """edit multiedit write notebookedit applypatch patch replace writefile editfile editfilev createfile create

@@ -1,15 +1,17 @@
 """Go on with the sessions that llmhist 1.0 made of a file under another format's name.
 
-It took several agents' files for OpenAI messages. Such a session keeps its name and ids: each message has its prompt
-corrected in place and gains its calls, and what was deleted from it stays away.
+It took several agents' files and logs for OpenAI messages or Codex rollouts. Such a session keeps its name and ids:
+each message has its prompt corrected in place and gains its calls, and what was deleted from it stays away. To find
+it, the file is read once more in the former format, and the two readings are matched by their text.
 """
 
+import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from os.path import isfile
 
 from llmhist.errors import ReadError
-from llmhist.fields import CALLS, Record, stored_calls
+from llmhist.fields import CALLS, stored_calls
 from llmhist.importers import reader
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.registry import FORMATS
@@ -19,76 +21,109 @@ _TELLING_LENGTH = 200
 
 
 def offers(
-    path: str, conversations: Iterable[Conversation], *, tool_output: bool, is_stored: Callable[[Offer], bool]
+    path: str, conversations: Iterable[Conversation], names: Callable[[], set[str] | None], *, tool_output: bool
 ) -> Iterator[Offer]:
-    """Each conversation as an offer: to its own session, or to the misnamed one if that `is_stored`."""
-    misread: list[Offer] | None = None
+    """Each conversation as an offer to its own session, or to a misnamed one.
+
+    `names` gives the history's sessions, or None if everything goes into one, where only the keys can tell.
+    """
+    misread: _Misread | None = None
     for conversation in conversations:
         offer = offer_of(conversation, tool_output=tool_output)
         if misread is None and (formerly := FORMATS[conversation.source].formerly):
-            misread = [former for former in _as_formerly_read(path, formerly) if is_stored(former)]
-        if misread:
-            offer = offer._replace(messages=list(offer.messages))
-            offer = next(filter(None, (_continued(former, offer) for former in misread)), offer)
-        yield offer
+            misread = _Misread(list(_former_readings(path, formerly, names())), names())
+        yield misread.continued(offer) if misread else offer
 
 
-def _as_formerly_read(path: str, format: str) -> Iterator[Offer]:
-    if not isfile(path):
+def _former_readings(path: str, format: str, names: set[str] | None) -> Iterator[Offer]:
+    if not os.path.isfile(path) or not (names is None or any(name.startswith(f"{format}-") for name in names)):
         return
     with suppress(ReadError):
         for conversation in reader.read(path, format=format, on_error=lambda error: None):
             offer = offer_of(conversation, tool_output=False)
-            yield offer._replace(messages=[each for message in offer.messages for each in _as_stored(message)])
+            runs = (each.regrouping.messages if each.regrouping else [each] for each in offer.messages)
+            yield offer._replace(messages=list({old.key: old for run in runs for old in run}.values()))
 
 
-def _as_stored(message: Incoming) -> list[Incoming]:
-    return message.regrouping.messages if message.regrouping else [message]
+class _Misread:
+    def __init__(self, readings: list[Offer], names: set[str] | None) -> None:
+        self._formers = formers = [each for each in readings if names is None or each.session in names]
+        self._is_one = len(readings) == 1
+        self._by_id = {former.facts["conversation"]: former for former in formers}
+        self._by_exchange: defaultdict[tuple[str, str], list[Offer]] = defaultdict(list)
+        for former in formers:
+            self._by_exchange[_last_exchange(list(map(_former_texts, former.messages)))].append(former)
+        self._taken: set[str] = set()
+        self._corrected: dict[str, Incoming] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._formers)
+
+    def continued(self, offer: Offer) -> Offer:
+        messages = list(offer.messages)
+        # Each request of a tool loop became a session, and only the last of them has the answer.
+        exchange = _last_exchange([(each.record["prompt"], each.record["response"]) for each in messages])
+        answered = (
+            former for former in self._by_exchange[exchange] if all(exchange) and former.session not in self._taken
+        )
+        own = self._by_id.get(offer.facts["conversation"])
+        former = own if own in self._by_exchange[exchange] else next(answered, own)
+        # A file that was one conversation then may be several now, or have another id.
+        former = former or (self._formers[0] if self._is_one else None)
+        if not former or not any(parts := _parts(former, messages)):
+            return offer._replace(messages=messages)
+        self._taken.add(former.session)
+        return offer._replace(session=former.session, messages=list(map(self._regrouped, messages, parts)))
+
+    def _regrouped(self, message: Incoming, parts: list[Incoming]) -> Incoming:
+        for number, old in enumerate(parts):
+            if old.key not in self._corrected:
+                self._corrected[old.key] = _corrected(old, message, is_first=not number, is_only=len(parts) == 1)
+        former = [self._corrected[old.key] for old in parts]
+        return message._replace(regrouping=Regrouping([message.key], former, [])) if parts else message
 
 
-def _continued(former: Offer, offer: Offer) -> Offer | None:
-    """The offer as the former session can take it. None if the two share no text."""
-    messages = list(offer.messages)
+def _parts(former: Offer, messages: list[Incoming]) -> list[list[Incoming]]:
+    """For each of today's messages, the former ones that it covers."""
     parts: list[list[Incoming]] = [[] for _ in messages]
-    place = None
-    for old in {message.key: message for message in former.messages}.values():
-        # A prompt that is found starts the next message; an answer may go on with the same one.
-        asked = (n for n in range(0 if place is None else place + 1, len(messages)) if _has_prompt(old, messages[n]))
-        answered = (n for n in range(place or 0, len(messages)) if _has_answer(old, messages[n]))
-        found = next(answered, None)
-        place = next(asked, place) if found is None else found
-        if place is not None:
+    texts = [(each.record["prompt"].strip(), _squeezed(each.record["response"])) for each in messages]
+    place = -1
+    for old in former.messages:
+        prompt, response = _former_texts(old)[0], _squeezed(_former_texts(old)[1])
+        # A prompt that is found starts a later message, while an answer may go on with the same one.
+        asked = (n for n in range(place + 1, len(texts)) if texts[n][0] and texts[n][0] in prompt)
+        answered = (n for n in range(max(place, 0), len(texts)) if _overlap(response, texts[n][1]))
+        places = [found for found in (next(asked, None), next(answered, None)) if found is not None]
+        is_next = place + 1 in places
+        if (place := place + 1 if is_next else min(places, default=place)) >= 0:
             parts[place].append(old)
-    if place is None:
-        return None
-    return offer._replace(session=former.session, messages=list(map(_regrouped, messages, parts)))
+    return parts
 
 
-def _texts(old: Incoming) -> tuple[str, str]:
+def _corrected(old: Incoming, message: Incoming, *, is_first: bool, is_only: bool) -> Incoming:
+    """The first former message gets today's prompt and calls. It gets today's response only if that loses no text."""
+    new, response = message.record, _former_texts(old)[1]
+    record = dict(new) if is_first else {"timestamp": old.record["timestamp"], "prompt": ""}
+    if not (is_only and _squeezed(new["response"]).startswith(_squeezed(response))):
+        record["response"] = response
+        if calls := stored_calls(record):
+            record[CALLS] = [call | {"at": min(call["at"], len(response))} for call in calls]
+    return Incoming(record | {"origin": new["origin"] | {"key": old.key}}, _former_texts(old))
+
+
+def _former_texts(old: Incoming) -> tuple[str, str]:
     return old.former or (old.record["prompt"], old.record["response"])
 
 
-def _has_prompt(old: Incoming, new: Incoming) -> bool:
-    return bool(prompt := new.record["prompt"].strip()) and prompt in _texts(old)[0]
+def _last_exchange(texts: list[tuple[str, str]]) -> tuple[str, str]:
+    prompt, response = texts[-1] if texts else ("", "")
+    return prompt, _squeezed(response)[-_TELLING_LENGTH:]
 
 
-def _has_answer(old: Incoming, new: Incoming) -> bool:
-    one, other = _texts(old)[1].strip(), new.record["response"].strip()
+def _overlap(one: str, other: str) -> bool:
     return bool(one and other) and (one[:_TELLING_LENGTH] in other or other[:_TELLING_LENGTH] in one)
 
 
-def _regrouped(message: Incoming, parts: list[Incoming]) -> Incoming:
-    """Today's message, with the former ones that it covers: the first has its prompt and calls, the others none."""
-    if not parts:
-        return message
-    record, former = message.record, []
-    for number, old in enumerate(parts):
-        corrected: Record = record if number == 0 else old.record | {"prompt": "", CALLS: [], "usage": None}
-        corrected = corrected | {"origin": record["origin"] | {"key": old.key}}
-        if len(parts) > 1:
-            corrected["response"] = response = _texts(old)[1]
-            calls = stored_calls(corrected)
-            corrected[CALLS] = [call | {"at": min(call["at"], len(response))} for call in calls]
-        corrected = {key: value for key, value in corrected.items() if value != []}
-        former.append(Incoming(corrected, _texts(old)))
-    return message._replace(regrouping=Regrouping([message.key], former, []))
+def _squeezed(text: str) -> str:
+    """The two readings may join a response's parts differently."""
+    return "".join(text.split())

@@ -45,7 +45,7 @@ def learn_masks(config: Config, masks: Masks, seen: SeenFiles, paths: Iterable[s
     for path in filter(os.path.isfile, sources):
         with suppress(ReadError):
             conversations = reader.read(path, format=format and sources[path], on_error=lambda error: None)
-            for offer in offers(path, conversations, tool_output=True, is_stored=lambda offer: True):
+            for offer in offers(path, conversations, lambda: None, tool_output=True):
                 masks.learn_header(headers.get(offer.session, {}), offer.facts)
                 for message in _with_former(offer.messages):
                     for redacted in messages.get(message.key, ()):

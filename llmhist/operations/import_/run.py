@@ -121,14 +121,13 @@ class Import:
             else:
                 self._report(error)
 
-        def is_stored(offer: Offer) -> bool:
-            return target is not None or offer.session in self._names
-
         def skip(reason: str) -> None:
             self._outcomes[reason] += 1
 
         conversations = file.read(self._settings.format, earlier, report, skip, self._advance)
-        for offer in offers(file.path, conversations, tool_output=self._settings.tool_output, is_stored=is_stored):
+        for offer in offers(
+            file.path, conversations, lambda: None if target else self._names, tool_output=self._settings.tool_output
+        ):
             if project := offer.facts.get("project"):
                 self._seen.content.projects.add(project)
             yield offer._replace(messages=_until_fault(offer.messages, report))

@@ -3,13 +3,15 @@
 import json
 import re
 from collections import Counter
+from itertools import count
 
 import pytest
 
 from llmhist import History
+from tests.importers.builders import lines
 from tests.program import files_holding
 from tests.shared import DATA, needs_data
-from tests.transcript import Transcript, eventful, messages
+from tests.transcript import Transcript, eventful, messages, save
 
 
 def rows():
@@ -81,8 +83,8 @@ def test_an_upgraded_history_holds_what_a_fresh_one_does_and_nothing_twice(tmp_p
     length = len(transcript.records)
     release_1_0("import", transcript.save(path, length // 2), *["-s", target] * bool(target))
     before = messages()
-    for count in (length // 2, length * 3 // 4, None):
-        History().import_chats(transcript.save(path, count), session=target)
+    for size in (length // 2, length * 3 // 4, None):
+        History().import_chats(transcript.save(path, size), session=target)
     fresh.import_chats(path)
     after = {message.ref: message for message in messages()}
     assert contents() == contents(fresh)
@@ -116,3 +118,56 @@ def test_upgrading_from_the_shared_samples_keeps_every_ref_and_doubles_no_respon
         path.unlink()
     again = upgraded.import_chats(source)
     assert (again.added, again.updated) == (0, 0)
+
+
+def amp_thread(*steps):
+    def message(number, text):
+        return {
+            "messageId": number,
+            "role": ("user", "assistant")[number % 2],
+            "content": [{"type": "text", "text": text}],
+        }
+
+    return {"v": 1, "id": "T-1", "created": 1772000000000, "messages": list(map(message, count(), steps))}
+
+
+def batch_row(id, answer):
+    choice = {"message": {"role": "assistant", "content": answer}, "finish_reason": "stop"}
+    body = {"id": f"c{id}", "object": "chat.completion", "choices": [choice]}
+    return {"id": f"r{id}", "custom_id": id, "response": {"status_code": 200, "body": body}, "error": None}
+
+
+def reply(id, text):
+    content = [{"type": "text", "text": text}]
+    return {
+        "id": id,
+        "type": "message",
+        "role": "assistant",
+        "content": content,
+        "model": "m",
+        "stop_reason": "end_turn",
+    }
+
+
+MISREAD = {
+    "amp": ([amp_thread("q1", "private", "q2", "yes")], [amp_thread("q1", "private", "q2", "yes", "q3", "new")]),
+    "batch": ([batch_row("a", "private"), batch_row("b", "yes")], [*map(batch_row, "abc", ("private", "yes", "new"))]),
+}
+
+
+@pytest.mark.parametrize("format", MISREAD)
+def test_what_was_imported_under_a_wrong_formats_name_is_not_doubled_and_stays_deleted(tmp_path, release_1_0, format):
+    first, grown = MISREAD[format]
+    release_1_0("import", save(tmp_path / "log.json", lines(*first)))
+    [doomed] = History().find("private")
+    assert doomed.session.startswith("openai-")
+    release_1_0("delete", doomed.message.ref, "-y")
+    for _ in range(2):
+        History().import_chats(save(tmp_path / "log.json", lines(*grown)))
+    assert contents()[1] == Counter(["yes", "new"])
+
+
+def test_replies_that_were_stored_as_one_message_lose_no_text(tmp_path, release_1_0):
+    release_1_0("import", path := save(tmp_path / "log.jsonl", lines(reply("msg_1", "one"), reply("msg_2", "two"))))
+    assert [History().import_chats(save(path, path.read_bytes())).added for _ in range(2)] == [0, 0]
+    assert [message.response for message in messages()] == ["one\n\ntwo"]
