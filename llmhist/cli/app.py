@@ -23,7 +23,8 @@ def main() -> None:
         sys.exit(print_names(sys.argv[2:]))
     named = [name for name in sys.argv[1:2] if name in COMMANDS]
     # Typer inspects every command that it is given, on every run.
-    build(named or COMMANDS)(prog_name="llmhist")
+    # On Windows, Click would expand *, ~ and %NAME% in every argument, prompts and patterns too.
+    build(named or COMMANDS)(prog_name="llmhist", windows_expand_args=False)
 
 
 def build(names: Iterable[str] = COMMANDS) -> typer.Typer:

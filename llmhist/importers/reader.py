@@ -69,7 +69,8 @@ class _Reader:
 
     def read(self) -> Iterator[Conversation]:
         chunks = chunks_of(self._file, self._path)
-        yield from self._content(self._path, chunks if self._is_on_disk else self._counted(chunks), is_outermost=True)
+        chunks = self._to_the_end(chunks) if self._is_on_disk else self._counted(chunks)
+        yield from self._content(self._path, chunks, is_outermost=True)
         if self._is_on_disk:
             self._reach(os.fstat(self._file.fileno()).st_size)
 
@@ -149,6 +150,12 @@ class _Reader:
             return True
         self._options.on_error(ReadError(path, jsontext.TOO_LARGE, entry.line))
         return False
+
+    def _to_the_end(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        size = os.fstat(self._file.fileno()).st_size
+        yield from chunks
+        if os.fstat(self._file.fileno()).st_size < size:
+            raise ReadError(self._path, "the file shrank while it was being read")
 
     def _counted(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         for chunk in chunks:

@@ -1,5 +1,6 @@
 import pytest
 
+from llmhist import ReadError, Session
 from llmhist.errors import ReadError
 from tests.importers.builders import TIME, lines
 
@@ -51,3 +52,12 @@ def test_a_response_may_grow_when_something_else_tells_the_message_apart(load, f
 
 def test_keys_can_be_left_out(load):
     assert [entry.key for entry in load(log("a"), keys=False).entries] == [""]
+
+
+def test_a_log_that_is_emptied_while_it_is_read_is_an_error(tmp_path):
+    (log := tmp_path / "log.jsonl").write_bytes(lines(*({"prompt": "q" * 1000, "response": "a"},) * 1000))
+    messages = Session(log).messages()
+    next(messages)
+    log.write_bytes(b"")
+    with pytest.raises(ReadError, match="shrank"):
+        list(messages)
