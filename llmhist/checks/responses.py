@@ -76,12 +76,14 @@ class Complete(Check):
             self._unknown_words[preview(mask_secrets(mark), 40)] = None
             return
         conversation, time, is_answered, if_last = mark
+        # An import appends a prompt that an earlier release missed, with its own, older time.
+        if time and time < self._last_answer.get(conversation, time):
+            return
         if is_answered:
             self._open.pop(conversation, None)
             if time:
                 self._last_answer[conversation] = time
-        # An import appends a prompt that an earlier release missed, with its own, older time.
-        if if_last and not (time and time < self._last_answer.get(conversation, time)):
+        if if_last:
             self._open.setdefault(conversation, if_last)
 
     def conclude(self) -> Iterator[Breach]:

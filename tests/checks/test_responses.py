@@ -20,6 +20,8 @@ def batch_row(text):
 FAILING_LINES = {
     "a prompt typed while the agent worked": ([agent(1, ""), agent(2, "Both done.")], []),
     "a missed prompt that an import appended": ([agent(1, "a"), agent(9, "b"), agent(5, "")], []),
+    "a missed prompt after one that has calls": ([agent(9, "a"), agent(3, "", call("ls")), agent(5, "")], []),
+    "a missed prompt after an unanswered one": ([agent(8, "a"), agent(9, ""), agent(3, "", call("ls"))], [2]),
     "a call that was followed up": ([agent(1, "", call("ls", None)), agent(2, "Done.")], []),
     "calls imported without their output": ([agent(1, "Saving.", call("ls", None), call("ls", None))], []),
     "a last prompt with no answer": ([agent(1, "a"), agent(2, "")], [2]),

@@ -97,7 +97,8 @@ WRONG_PASSES = {
     "a marker read as a class": (SESSION, ["--require", "[finished]"], 2),
     "an unquoted unset variable": (SESSION + said(KEY), ["--forbid", "--secrets"], 2),
     "a report in place of a log": (SESSION, ["--forbid", "x", "--junit", "good.jsonl"], 2),
-    "a compressed log": (gzip.compress(SESSION, mtime=0), ["--forbid", "x"], 2),
+    "a compressed log": (gzip.compress(SESSION + said("x"), mtime=0), ["--forbid", "x"], 1),
+    "a cut compressed log": (gzip.compress(SESSION, mtime=0)[:-9], ["--forbid", "x"], 2),
     "a secret in a log's other key": (GOOD + said("x", error={"message": KEY}), ["--secrets"], 1),
     "a secret in a request's system prompt": (
         line({"messages": [{"role": "system", "content": KEY}, *openai("q")["messages"]]}),
@@ -119,16 +120,16 @@ def test_the_gate_fails_on(tmp_path, content, args, status):
     assert run("check", "log.jsonl", *args, cwd=tmp_path).status == status
 
 
-@pytest.mark.parametrize(("name", "status"), [("run.jsonl.1", 1), ("run.log", 1), ("run.log.2", 1), ("a.jsonl.gz", 2)])
-def test_a_folders_rotated_logs_are_checked_and_its_other_files_named(tmp_path, name, status):
+@pytest.mark.parametrize("name", ["run.jsonl.1", "run.log", "run.log.2", "a.jsonl.gz", "run.jsonl-20260101"])
+def test_a_folders_rotated_logs_are_checked_and_its_other_files_named(tmp_path, name):
     (tmp_path / "notes.txt").write_bytes(said("x"))
     (tmp_path / "plain.log").write_text("x")
     assert run("check", tmp_path, "--forbid", "x", "--allow-empty").status == 2
     (tmp_path / "good.jsonl").write_bytes(GOOD)
-    (tmp_path / name).write_bytes(gzip.compress(said("x")) if status == 2 else said("x"))
+    (tmp_path / name).write_bytes(gzip.compress(said("x")) if name.endswith(".gz") else said("x"))
     result = run("check", ".", "--forbid", "x", cwd=tmp_path)
-    assert result.status == status
-    assert ("`gzip -dc`" in result.err) == (status == 2)
+    assert result.status == 1
+    assert result.out.startswith(f"FAIL --forbid x: ./{name}:1: ")
     assert "2 files of other kinds, read only if named: ./notes.txt, ./plain.log" in result.err
 
 
