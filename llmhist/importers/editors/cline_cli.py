@@ -1,0 +1,94 @@
+"""The sessions of Cline's CLI: `ID.messages.json`, with the folder, title and parent in `ID.json` beside it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from llmhist.fields import Record
+from llmhist.importers.agents.chat import Chat, reporting, value_at
+from llmhist.importers.conversation import Call, Conversation
+from llmhist.importers.editors.common import objects, role_in
+from llmhist.importers.files.side_files import side_record
+from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.calls import decoded
+from llmhist.importers.parsing.stream import RecordStream
+from llmhist.importers.parsing.usage import usage
+from llmhist.text.times import parse_timestamp
+
+NAME = "cline-cli"
+
+_WRAPPED = re.compile(r"\s*<(user_input|user_command)\b[^>]*>(.*)</\1>\s*", re.DOTALL)
+_TIME_IN_ID = re.compile(r"(?<!\d)\d{13}(?=_)")
+_REFUSAL = re.compile(r"(error: )?.{0,80}\b(denied|rejected) by (the )?user", re.IGNORECASE)
+
+
+def recognises(record: Record) -> bool:
+    return record.keys() >= {"sessionId", "agent"} and ("messages" in record or "updated_at" in record)
+
+
+def read(stream: RecordStream) -> Iterator[Conversation]:
+    for chat in stream.each(lambda session: _chat(stream, session)):
+        yield from chat.finish()
+
+
+def _chat(stream: RecordStream, session: Record) -> Chat:
+    chat = Chat(NAME, stream, fields.label(session, "sessionId"))
+    # Compaction may drop the first message, and a fork begins with its parent's.
+    chat.started = parse_timestamp(found[0]) if (found := _TIME_IN_ID.search(chat.id or "")) else None
+    if file := stream.file:
+        facts = side_record(file.parent / f"{chat.id}.json", under=file.parent)
+        metadata = value_at(facts, "metadata")
+        chat.project = fields.label(facts, "cwd", "workspace_root")
+        chat.git_branch = fields.label(value_at(metadata, "git"), "branch")
+        chat.title = fields.label(metadata, "title")
+        chat.descend(None, fields.label(value_at(metadata, "fork"), "forkedFromSessionId"))
+    if session.get("agent") != "lead":
+        # A sub-agent's file has the id of the session that started it, so only its name tells it apart.
+        chat.descend(chat.id)
+        chat.id, chat.title = f"{chat.id}/{PurePath(stream.path).name.partition('.messages.json')[0]}", None
+    for number, message in enumerate(chat.each_of(session, "messages"), 1):
+        with reporting(chat, f"message {number}"):
+            _take(chat, message)
+    return chat
+
+
+def _take(chat: Chat, message: Record) -> None:
+    role = role_in(message, "user", "assistant", "tool", "system")
+    fields.require(message, "content")
+    content, id, time = fields.blocks(message, "content"), fields.label(message, "id"), message.get("ts")
+    id = id if id and id.startswith("msg_") else None  # Any other may be made up anew each time the file is saved.
+    if role == "assistant":
+        pieces = list(chat.pieces(content))
+        for piece, block in zip(pieces, content, strict=True):
+            if isinstance(piece, Call) and piece.kind == "read":
+                files = objects(value_at(block, "input").get("files"))
+                piece.paths += filter(None, (fields.label(file, "path") for file in files))
+        counts = usage(message.get("metrics"), "inputTokens", "outputTokens", "cacheReadTokens")
+        chat.answer(pieces, id, time, model=fields.label(value_at(message, "modelInfo"), "id"), usage=counts)
+        return
+    for block in filter(blocks.is_result, content):
+        _take_result(chat, block)
+    said = [block for block in content if not blocks.is_result(block) and block.get("type") != "file"]
+    metadata = value_at(message, "metadata")
+    is_injected = metadata.get("displayRole") == "system" or metadata.get("kind") == "compaction_summary"
+    if role == "user" and said and not is_injected:
+        chat.prompt("\n".join(map(_typed, chat.texts(said))), id, time)
+
+
+def _typed(text: str) -> str:
+    text = fields.without(text, "<mode_notice>", "</mode_notice>")
+    return found[2].strip() if (found := _WRAPPED.fullmatch(text)) else text
+
+
+def _take_result(chat: Chat, block: Record) -> None:
+    """A result has a part for each file or command of its call."""
+    content = decoded(block.get("content"))
+    parts = list(map(value_at, content if isinstance(content, list) else [content]))
+    if parts and all("success" in part for part in parts):
+        failed = any(part["success"] is False for part in parts)
+        output = blocks.output_text([part[key] for part in parts for key in ("result", "error") if part.get(key)])
+    else:
+        failed, output = False, blocks.output_text(content)
+    failed |= block.get("is_error") is True
+    id, name = fields.label(block, "tool_use_id"), fields.label(block, "name")
+    chat.result(id, output, error=failed, denied=failed and bool(_REFUSAL.match(output)), name=name)
