@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, reporting, value_at
+from llmhist.importers.agents.chat import Chat, prompt_texts, reporting, value_at
 from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.editors.common import objects, role_in
 from llmhist.importers.files.side_files import side_record
@@ -72,7 +72,7 @@ def _take(chat: Chat, message: Record) -> None:
     metadata = value_at(message, "metadata")
     is_injected = metadata.get("displayRole") == "system" or metadata.get("kind") == "compaction_summary"
     if role == "user" and said and not is_injected:
-        chat.prompt("\n".join(map(_typed, chat.texts(said))), id, time)
+        chat.prompt("\n".join(map(_typed, prompt_texts(said))), id, time)
 
 
 def _typed(text: str) -> str:

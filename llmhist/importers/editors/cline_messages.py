@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, value_at
+from llmhist.importers.agents.chat import Chat, prompt_texts, value_at
 from llmhist.importers.conversation import Call
 from llmhist.importers.editors.common import between, objects, role_in
 from llmhist.importers.parsing import blocks, fields
@@ -92,7 +92,7 @@ class Task:
         texts: list[str] = []
         for block in content:
             if not blocks.is_result(block):
-                texts += self._chat.texts([block])
+                texts += prompt_texts([block])
             elif (id := fields.label(block, "tool_use_id")) in self._speech_ids:
                 yield _tagged(blocks.output_text(block.get("content")))
             else:

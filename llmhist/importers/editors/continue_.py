@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, reporting, value_at
+from llmhist.importers.agents.chat import Chat, prompt_texts, reporting, value_at
 from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.editors.common import dated, first_object, objects, path_of, role_in
 from llmhist.importers.files.side_files import side_json
@@ -54,7 +54,7 @@ def _take(chat: Chat, item: Record) -> None:
     message = fields.child(item, "message")
     role = role_in(message, "user", "assistant", "tool", "thinking", "system")
     fields.require(message, "toolCalls" if "toolCalls" in message else "content")
-    text = "\n".join(chat.texts(fields.blocks(message, "content")))
+    text = "\n".join(prompt_texts(fields.blocks(message, "content")))
     if role == "user":
         chat.prompt(text, None, None)
     elif role == "assistant":

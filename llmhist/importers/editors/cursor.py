@@ -14,7 +14,7 @@ from pathlib import Path, PurePath
 
 from llmhist.config import env
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, feed, value_at
+from llmhist.importers.agents.chat import Chat, feed, prompt_texts, value_at
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.editors.common import between, dated, role_in
 from llmhist.importers.files.side_files import side_record
@@ -86,12 +86,11 @@ def _take(chat: Chat, record: Record) -> None:
     fields.require(message, "content")
     content = fields.blocks(message, "content")
     if role == "assistant":
-        chat.texts([block for block in content if block.get("type") not in ("tool_use", "thinking")])
         chat.answer(spoken(piece) if isinstance(piece, str) else piece for piece in chat.pieces(content))
     elif any(map(blocks.is_result, content)):
         chat.answer(blocks.results(content, chat.calls))
     elif role == "user":
-        take_prompt(chat, "\n".join(chat.texts(content)))
+        take_prompt(chat, "\n".join(prompt_texts(content)))
 
 
 def _time_in(context: str) -> str | None:
