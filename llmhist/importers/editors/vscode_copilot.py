@@ -24,10 +24,6 @@ _INVOCATION = "toolInvocationSerialized"
 _EMPTY_FENCE = re.compile(r"\n`{3,}\n")  # The editor draws each edit between two of these.
 _ENDINGS = {"2": "cancelled", "3": "failed"}
 _REFUSALS = (False, {"type": 0}, {"type": 5})
-_KINDS = {
-    **dict.fromkeys(("replaceString", "multiReplaceString", "insertEdit", "editNotebook"), "edit"),
-    **dict.fromkeys(("findTextInFiles", "findFiles"), "search"),
-}
 
 
 def recognises(record: Record) -> bool:
@@ -179,9 +175,9 @@ def _is_internal(invocation: Record) -> bool:
 def _shown_call(invocation: Record) -> Call:
     """Of most tools' arguments the editor keeps only the sentence that it showed."""
     name, said = fields.label(invocation, "toolId") or "", invocation.get("invocationMessage")
-    short, details = name.removeprefix("copilot_"), value_at(invocation, "resultDetails")
+    details = value_at(invocation, "resultDetails")
     arguments = _command(invocation) or details.get("input") or value_at(said).get("value") or said
-    made = call(name, arguments, kind=_KINDS.get(short) or kind_of(short))
+    made = call(name, arguments, kind=kind_of(name.removeprefix("copilot_")))
     if made.kind in ("read", "edit") and not made.paths:
         made.paths = list(filter(None, map(path_of, value_at(said, "uris").values())))
     if outputs := [each.get("value") for each in objects(details.get("output")) if each.get("isText")]:

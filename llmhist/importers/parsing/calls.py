@@ -15,16 +15,17 @@ _NAMES = {
     "shell": """bash shell sh powershell terminal exec execute command execcommand executecommand commandexecution
         runshell runshellcommand shellcommand localshell localshellcall containerexec runterminalcmd runterminalcommand
         runterminalcommandv runinterminal runcommand runcommands bashtool developershell""",
-    "read": "read readfile readfilev readfiles readmanyfiles view viewfile viewimage notebookread openfile",
+    "read": "read readfile readfilev readfiles readmanyfiles view viewfile viewimage notebookread openfile readfilerange",
     "edit": """edit multiedit write notebookedit applypatch patch replace writefile editfile editfilev createfile create
         deletefile delete strreplace searchreplace writetofile replaceinfile applydiff insertcontent searchandreplace
         replacestringinfile multireplacestringinfile inserteditintofile editnotebookfile filechange editor texteditor
         strreplaceeditor strreplacebasededittool developertexteditor editexistingfile createnewfile
-        singlefindandreplace editedexistingfile newfilecreated applieddiff undoedit movepath""",
+        singlefindandreplace editedexistingfile newfilecreated applieddiff undoedit movepath replacestring
+        multireplacestring insertedit editnotebook deletepath copypath""",
     "search": """grep glob ls list rg find listdir listdirv listdirectory listfiles searchfiles searchfilecontent
         grepsearch filesearch globsearch globfilesearch codebasesearch searchcodebase semanticsearch ripgreprawsearch
         findpath finder listcodedefinitionnames listfilestoplevel listfilesrecursive filesearchcall
-        tree codesearch""",
+        tree codesearch findtextinfiles findfiles fileglobsearch exactsearch""",
     "web": """web webrun websearch webfetch fetch browser googlewebsearch websearchcall fetchwebpage fetchurl
         fetchurlcontent fetchwebcontent readwebpage searchweb browseraction agenticfetch sourcegraph download""",
     "agent": """task taskv agent subagent spawnagent runsubagent newtask delegatetoagent invokeagent oracle librarian

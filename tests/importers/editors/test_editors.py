@@ -63,6 +63,7 @@ def test_a_bare_import_finds_a_source_and_then_adds_only_what_is_new(user, tmp_p
 @pytest.mark.parametrize("make", [*TASKS, sources.cline_cli])
 def test_what_was_once_imported_as_openai_messages_is_not_doubled(user, tmp_path, make):
     history, path = History(tmp_path / "history"), make(user, 2)
+    path.write_text(path.read_text().replace("Looking.", "Let me see.", 1))  # The two readings are matched by text.
     history.import_chats(path, format="openai")
     (before,) = history.sessions()
     assert history.import_chats(path).added == 0
@@ -161,7 +162,7 @@ def test_a_value_of_any_type_in_any_place_is_at_worst_reported(user, make):
     chance, served = random.Random(1), 0
     path = make(user, 1)
     files = {file: file.read_bytes() for file in [path, *path.parent.glob("*.json")]}
-    for _ in range(int(os.environ.get("ROUNDS", 40))):
+    for _ in range(40):
         for file, whole in files.items():
             file.write_bytes(whole)
             if file == path or chance.random() < 0.5:
