@@ -15,7 +15,8 @@ _NAMES = {
     "shell": """bash shell sh powershell terminal exec execute command execcommand executecommand commandexecution
         runshell runshellcommand shellcommand localshell localshellcall containerexec runterminalcmd runterminalcommand
         runterminalcommandv runinterminal runcommand runcommands bashtool developershell""",
-    "read": "read readfile readfilev readfiles readmanyfiles view viewfile viewimage notebookread openfile readfilerange",
+    "read": """read readfile readfilev readfiles readmanyfiles view viewfile viewimage notebookread openfile
+        readfilerange""",
     "edit": """edit multiedit write notebookedit applypatch patch replace writefile editfile editfilev createfile create
         deletefile delete strreplace searchreplace writetofile replaceinfile applydiff insertcontent searchandreplace
         replacestringinfile multireplacestringinfile inserteditintofile editnotebookfile filechange editor texteditor
