@@ -35,17 +35,18 @@ def _chat(stream: RecordStream, session: Record) -> Chat:
     chat = Chat(NAME, stream, fields.label(session, "sessionId"))
     # Compaction may drop the first message, and a fork begins with its parent's.
     chat.started = parse_timestamp(found[0]) if (found := _TIME_IN_ID.search(chat.id or "")) else None
+    root = chat.id and chat.id.partition("__")[0]
     if file := stream.file:
-        facts = side_record(file.parent / f"{chat.id}.json", under=file.parent)
+        facts = side_record(file.parent / f"{root}.json", under=file.parent)
         metadata = value_at(facts, "metadata")
         chat.project = fields.label(facts, "cwd", "workspace_root")
         chat.git_branch = fields.label(value_at(metadata, "git"), "branch")
         chat.title = fields.label(metadata, "title")
         chat.descend(None, fields.label(value_at(metadata, "fork"), "forkedFromSessionId"))
     if session.get("agent") != "lead":
-        # A sub-agent's file has the id of the session that started it, so only its name tells it apart.
-        chat.descend(chat.id)
-        chat.id, chat.title = f"{chat.id}/{PurePath(stream.path).name.partition('.messages.json')[0]}", None
+        # A sub-agent's file has its parent's id, alone or followed by `__` and the file's name.
+        chat.descend(root)
+        chat.id, chat.title = f"{root}/{PurePath(stream.path).name.partition('.messages.json')[0]}", None
     for number, message in enumerate(chat.each_of(session, "messages"), 1):
         with reporting(chat, f"message {number}"):
             _take(chat, message)

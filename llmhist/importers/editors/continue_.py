@@ -92,4 +92,4 @@ def _usage(counts: object) -> Usage | None:
     writes = value_at(counts, "promptTokensDetails").get("cacheWriteTokens")
     if writes or inside.get("cached_tokens", 0) > inside.get("input_tokens", 0):
         return usage(counts, f"promptTokens+{_CACHED}+{_WRITTEN}", "completionTokens", _CACHED)
-    return inside or None
+    return inside or usage(counts, "prompt_tokens", "completion_tokens", "prompt_tokens_details.cached_tokens")

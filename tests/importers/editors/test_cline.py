@@ -70,9 +70,10 @@ def test_a_subtask_has_its_parent_and_the_index_gives_tokens_that_nothing_else_d
     assert chat.entries[0].usage == {"input_tokens": 93, "output_tokens": 4, "cached_tokens": 90}
 
 
-def test_the_clis_sub_agent_is_not_its_parent_though_its_file_has_that_id(user):
+@pytest.mark.parametrize("suffix", ["", "__agent_7"])
+def test_the_clis_sub_agent_is_not_its_parent_though_its_file_has_that_id(user, suffix):
     path = sources.cline_cli(user, 1)
-    session = json.loads(path.read_bytes()) | {"agent": "subagent"}
+    session = json.loads(path.read_bytes()) | {"agent": "subagent", "sessionId": f"{MS}_abcde{suffix}"}
     session["messages"][2]["content"][0]["content"] = '{"result": "", "error": "no", "success": false}'
     (chat,) = read_all(write(path.with_name("agent_7.messages.json"), session)).conversations
     assert (chat.id, chat.parent, chat.is_sub_agent, chat.title) == (f"{MS}_abcde/agent_7", f"{MS}_abcde", True, None)

@@ -78,3 +78,12 @@ def test_zeds_thread_that_is_cut_short_is_named_and_the_others_are_read(user):
     result = read_all(path)
     assert len(result.entries) == 1
     assert [cause.startswith("thread cut: the zstd data is cut short") for cause in result.causes] == [True]
+
+
+def test_continues_cli_counts_each_answer_in_the_servers_own_words(user):
+    session = json.loads((path := sources.continue_(user, 2)).read_bytes())
+    counts = {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 40}}
+    for item in session["history"][3::4]:
+        item["message"]["usage"] = counts
+    expected = {"input_tokens": 100, "output_tokens": 10, "cached_tokens": 40}
+    assert [entry.usage for entry in read_all(write(path, session)).entries] == [expected] * 2
