@@ -1,4 +1,4 @@
-"""LLM conversation history: send a prompt, then list, walk, find and check what was said."""
+"""One history of every chat and coding agent, to search, go back into and check."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ from llmhist.errors import (
 from llmhist.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from llmhist.checks.gate import Finding, Report
+    from llmhist.checks.findings import Finding, Report
     from llmhist.checks.rules import Rule
     from llmhist.history import History
     from llmhist.message import Attachment, Message, Ref, ToolCall
@@ -52,7 +52,7 @@ _MODULES = {
     "CallSearch": "search.calls",
     "Cursor": "operations.cursor",
     "Diagnosis": "operations.doctor",
-    "Finding": "checks.gate",
+    "Finding": "checks.findings",
     "History": "history",
     "Hit": "search.hit",
     "ImportSummary": "operations.import_.run",
@@ -62,7 +62,7 @@ _MODULES = {
     "Ranking": "search.rank.ranking",
     "Redaction": "operations.redact",
     "Ref": "message",
-    "Report": "checks.gate",
+    "Report": "checks.findings",
     "Resumption": "operations.resume",
     "Rule": "checks.rules",
     "Search": "search.find",

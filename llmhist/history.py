@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Unpack
 
 from llmhist.config import Config
-from llmhist.errors import InputError, NotFoundError, OnError, ReadError, reporting
+from llmhist.errors import InputError, OnError, ReadError, reporting
 from llmhist.message import Side
-from llmhist.reading import locate
-from llmhist.reading.locate import SessionFile, StrPath
-from llmhist.reading.opening import read_header, session_exists
+from llmhist.reading import locate, scope
+from llmhist.reading.locate import StrPath
+from llmhist.reading.opening import session_exists
 from llmhist.session import Session
 
 if TYPE_CHECKING:
@@ -62,12 +62,12 @@ class History:
         """The session of this name or path, or the current one. `default` counts as existing."""
         file = locate.resolve(self._config, self._config.settings.session if name is None else name)
         if must_exist and file.name != locate.DEFAULT and not session_exists(file):
-            raise self._not_found(file)
+            raise scope.not_found(self._config, file)
         return Session._at(file, self._config, self._on_error)
 
     def lookup(self, name: StrPath | None = None) -> Session:
         """An existing session, for reading: by name or path, else by a short name. Default: the current one."""
-        return self.session(self._expanded(name) if isinstance(name, str) else name, must_exist=True)
+        return self.session(scope.expanded(self._config, name) if isinstance(name, str) else name, must_exist=True)
 
     def sessions(
         self,
@@ -138,13 +138,13 @@ class History:
         matchers = [Matcher(text, mode, ignore_case) for text in _several(pattern)]
         filter = Filter(model, since, until, **filters)
         if start_id is not None and sessions is None and paths is None:
-            scope = [self.session(must_exist=True)._file]
+            files = [self.session(must_exist=True)._file]
         else:
-            scope = self._scope(sessions, paths, self._on_error or _raise)
-        if start_id is not None and len(scope) > 1:
-            raise InputError(f"--start-id searches one session, and {len(scope)} were given")
+            files = scope.files(self._config, sessions, paths, self._on_error or _raise)
+        if start_id is not None and len(files) > 1:
+            raise InputError(f"--start-id searches one session, and {len(files)} were given")
         return Search(
-            scope,
+            files,
             Query(matchers, Places.chosen(side, places, with_calls, filter.calls), match_all=match_all, invert=invert),
             filter,
             start_id=start_id or 0,
@@ -187,7 +187,7 @@ class History:
         filter = Filter(model, since, until, **filters)
         chosen = Places.chosen("both", places, with_calls, filter.calls, ("input",))
         return CallSearch(
-            self._scope(sessions, paths, self._on_error or _raise),
+            scope.files(self._config, sessions, paths, self._on_error or _raise),
             CallQuery(matchers, chosen, match_all=match_all, invert=invert),
             filter,
             reverse=reverse,
@@ -218,7 +218,7 @@ class History:
 
         filter = Filter(model, since, until, **filters)
         return Ranking(
-            self._scope(sessions, paths, self._on_error or _raise),
+            scope.files(self._config, sessions, paths, self._on_error or _raise),
             " ".join(_several(words)),
             Places.chosen(side, places, with_calls, filter.calls),
             filter,
@@ -288,8 +288,11 @@ class History:
             check_format(format)
         errors: list[ReadError] = []
         unread: list[str] = []
-        scope = [f._replace(format=format) for f in self._scope(sessions, paths, errors.append, on_other=unread.append)]
-        report = check(scope, checks, filter, allow_empty=allow_empty, each_counts=paths is not None)
+        files = [
+            f._replace(format=format)
+            for f in scope.files(self._config, sessions, paths, errors.append, on_other=unread.append)
+        ]
+        report = check(files, checks, filter, allow_empty=allow_empty, each_counts=paths is not None)
         report.unread = unread
         report.errors[:0] = (error for error in errors if not (allow_empty and isinstance(error, locate.EmptyFolder)))
         if known:
@@ -314,9 +317,9 @@ class History:
 
         masker = masker_for(text, secrets=secrets, regex=regex, extended=extended, ignore_case=ignore_case)
         with reporting(self._on_error) as on_error:
-            scope = self._scope(sessions, paths, on_error, LEFTOVERS, exact=True)
+            files = scope.files(self._config, sessions, paths, on_error, LEFTOVERS, exact=True)
             everywhere = sessions is None and paths is None
-            return redact(self._config, scope, masker, on_error, everywhere=everywhere, dry_run=dry_run)
+            return redact(self._config, files, masker, on_error, everywhere=everywhere, dry_run=dry_run)
 
     def import_chats(
         self,
@@ -395,58 +398,17 @@ class History:
 
         with reporting(self._on_error) as on_error:
             return activity(
-                self._scope(sessions, paths, on_error), Filter(model, since, until, **filters), on_error, on_note
+                scope.files(self._config, sessions, paths, on_error),
+                Filter(model, since, until, **filters),
+                on_error,
+                on_note,
             )
 
     def doctor(self, *, sessions: Texts | None = None, repair: bool = False) -> Diagnosis:
         """Verify the configuration and every line of every session. `repair` moves damaged lines to a side file."""
         from llmhist.operations.doctor import diagnose
 
-        return diagnose(self._config, self._scope(sessions, None, _raise, exact=repair), repair=repair)
-
-    def _scope(
-        self,
-        sessions: Texts | None,
-        paths: Paths | None,
-        on_error: OnError,
-        endings: tuple[str, ...] = (locate.SUFFIX,),
-        on_other: Callable[[str], None] = lambda path: None,
-        *,
-        exact: bool = False,
-    ) -> list[SessionFile]:
-        """What changes sessions asks for `exact` names, so that a short one can't lead it to the wrong session."""
-        if sessions is None and paths is None:
-            return locate.in_history(self._config, endings)
-        paths = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
-        names = _several(() if sessions is None else sessions)
-        known = locate.in_history(self._config, endings) if names else []
-        named = sorted({file for name in names for file in self._matching(name, known, exact)})
-        for file in named:
-            if file.name in names and file.name != locate.DEFAULT and read_header(file).get("deleted"):
-                raise locate.not_found(file)
-        return list(dict.fromkeys([*named, *locate.at_paths(self._config, paths, on_error, on_other)]))
-
-    def _matching(self, name: str, known: list[SessionFile], exact: bool) -> list[SessionFile]:
-        try:
-            return locate.matching(self._config, name, known)
-        except NotFoundError:
-            if exact or (expanded := self._expanded(name)) == name:
-                raise self._not_found(locate.resolve(self._config, name)) from None
-            return [locate.resolve(self._config, expanded)]
-
-    def _expanded(self, name: str) -> str:
-        if name == locate.DEFAULT or session_exists(locate.resolve(self._config, name)):
-            return name
-        from llmhist.reading.short_names import expand
-
-        return file.name if (file := expand(self._config, name)) else name
-
-    def _not_found(self, file: SessionFile) -> NotFoundError:
-        from llmhist.reading.short_names import fitting
-
-        if len(found := fitting(self._config, file.name)) == 1:
-            return NotFoundError(f"no session `{file.name}`; this needs the exact name, which may be {found[0].name}")
-        return locate.not_found(file)
+        return diagnose(self._config, scope.files(self._config, sessions, None, _raise, exact=repair), repair=repair)
 
 
 def _several(texts: Texts) -> list[str]:

@@ -84,7 +84,11 @@ def test_the_workflow_step_gates_a_job(log, status, tmp_path):
     if log:
         (tmp_path / "logs").mkdir()
         (tmp_path / "logs/run.jsonl").write_bytes(log)
-    result = bash(" ".join(step.partition("run: >-")[2].split()), GITHUB_ACTIONS="true")
+    result = bash(
+        " ".join(step.partition("run: >-")[2].split()),
+        GITHUB_ACTIONS="true",
+        GITHUB_STEP_SUMMARY=str(tmp_path / "summary"),
+    )
     suites = ElementTree.parse(tmp_path / "reports/llmhist.xml").getroot()
     assert result.returncode == status, result.stderr
     assert result.stdout.startswith("::error ") == bool(status)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# A tour of llmhist on an example session, in a scratch history. `make demo` runs it.
+# A tour of llmhist on a made-up chat and agent run, in a scratch history. `make demo` runs it.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 LLMHIST_HOME=$(mktemp -d)
@@ -18,14 +18,21 @@ show() {
     eval "$2" </dev/null
 }
 
-show 'List a session.' 'llmhist list -s work --no-pager'
+cd "$here"
+show "Import an agent's transcript." 'llmhist import transcript.jsonl'
+show 'Find where a test failed, and what was edited next.' "llmhist find -t 'FAIL: TestTotal'"
+show 'List the commands that it ran.' 'llmhist calls --kind shell'
+show 'Find a conversation that you half remember.' 'llmhist search fixing coupons in the cart'
+show 'Read it, with its calls in place.' 'llmhist show 7c1f6a52:1 --no-pager'
+show 'See the way back into the agent.' 'llmhist resume --print 7c1f6a52'
+show 'Gate the run on a rules file. This one fails.' 'llmhist check transcript.jsonl --rules rules.toml' || [ $? -eq 1 ]
+show 'List a chat.' 'llmhist list -s work --no-pager'
 show 'Search every session, with a regex.' "llmhist find '\\d+ ms'"
 show 'Or for exactly this text.' "llmhist find --literal 'a[0]'"
 show 'Read a message.' 'llmhist show work:1 --no-pager'
 show 'Take only its code.' 'llmhist show work:5 --code'
 show 'Walk the session; the position is saved.' "llmhist next -s work --format '{ref} {prompt}'"
 show 'And on.' "llmhist next -s work --format '{ref} {prompt}'"
-show 'Gate a CI job on it.' 'llmhist check -s work --secrets --complete'
 show 'Ask the embedded model. It needs no key or server.' "llmhist send --temperature 0 'What is the capital of France?'" || {
     echo 'The embedded model did not answer; its first use needs a network, to download it.' >&2
     exit 1

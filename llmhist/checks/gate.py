@@ -13,8 +13,6 @@ from llmhist.reading.locate import SessionFile
 from llmhist.reading.opening import read_header
 from llmhist.reading.sweep import Found, Sweep
 
-__all__ = ["Finding", "Report", "check"]
-
 _REMEDY = "pass --allow-empty if that is expected"
 
 

@@ -60,7 +60,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Send prompts to language models, then list, walk, search and check what was said."""
+    """One history of every chat and coding agent, to search, go back into and check."""
 
 
 class _Command(TyperCommand):

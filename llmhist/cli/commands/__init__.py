@@ -1,7 +1,6 @@
 """The table of commands. Each is a module here that has `command`, `EXAMPLES` and `STATUSES`."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 
 PANELS = {
@@ -11,16 +10,13 @@ PANELS = {
     "Move history in and out": ("import", "export"),
     "Check and clean": ("check", "redact", "delete", "trim", "doctor"),
 }
-PANELS = {
-    panel: tuple(name for name in names if name == "import" or find_spec(f"{__name__}.{name}"))
-    for panel, names in PANELS.items()
-}
 COMMANDS = {name: panel for panel, names in PANELS.items() for name in names}
 EXAMPLES = {
+    "llmhist import --follow": "Import this machine's agents, and stay current.",
+    "llmhist find -t 'connection refused'": "Search every session, with its commands and their output.",
+    "llmhist show 9f2c41:17": "Read a hit.",
+    "llmhist resume 9f2c41": "Go back into the agent that held it.",
     'llmhist send "Why is the sky blue?"': "Ask a model, and store the message.",
-    "llmhist import": "Import the chats of Claude Code, Codex, Gemini CLI and llm.",
-    "llmhist find -i 'rayleigh scattering'": "Search every session.",
-    "llmhist show default:1": "Read a whole message.",
 }
 STATUSES = {
     0: "done, found or passed",

@@ -1,7 +1,6 @@
 import pytest
 
 from llmhist import ReadError, Session
-from llmhist.errors import ReadError
 from tests.importers.builders import TIME, lines
 
 
