@@ -1,10 +1,11 @@
-"""`sessions` on a history of agents' sessions, whose time must not follow the amount of tool text."""
+"""`sessions` and `browse` on a history of agents' sessions, whose time must not follow the amount of tool text."""
 
 import os
 from hashlib import sha256
 from itertools import cycle
 
 from tests.bench.rows import ratio
+from tests.bench.terminal import OnTerminal
 from tests.bench.timing import llmhist, race
 from tests.program import record, write_session
 
@@ -23,6 +24,12 @@ def listing(data, tools, size=SESSIONS):
     cold = llmhist(home, "sessions", expected=sessions.expected, prepare=lambda: _forget(home))
     yield ratio(f"`sessions` on {size:,} sessions with calls / `show`", *race(sessions, show), most=3)
     yield ratio("The same with no cache, as after the first import", *race(cold, show, rounds=3))
+    # A title in the list, and the time above the preview.
+    browse = OnTerminal(llmhist(home, "browse"), until=("Task ", "09:30:00"))
+    shown = OnTerminal(llmhist(home, "show", "-s", _name(0), "--no-pager"))
+    first_screen, on_terminal, in_pipe = race(browse, shown, show)
+    yield ratio("`browse`'s first screen there / `show` on a terminal", first_screen, on_terminal, most=3)
+    yield ratio("The same / `show` in a pipe, which loads no renderer", first_screen, in_pipe)
 
 
 def _name(number):

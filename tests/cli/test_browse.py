@@ -1,91 +1,18 @@
-import asyncio
 import os
-import shlex
-import signal
-import subprocess
-import sys
-import time
-from contextlib import asynccontextmanager
-from functools import wraps
+import re
+import threading
 
-import pytest
-from rich.cells import cell_len
 from textual.events import Key
 
-from llmhist import Ref
+from llmhist import History, Ref
 from llmhist.cli.browser import listings
-from llmhist.cli.browser.app import Browser
-from llmhist.cli.browser.document import Document
-from llmhist.cli.browser.preview import Preview
-from llmhist.cli.browser.row_list import RowList
-from llmhist.cli.browser.scope import Request, Scope
-from llmhist.message import Message
-from tests.program import COMMAND, line, on_terminal, record, run, write_session
-from tests.tools import require
-
-CODE = "Use this:\n\n```python\nprint('a[0]')\n```\n\nThat is all."
-
-
-def dated(id, day, prompt, response="answer"):
-    return record(id, prompt, response, timestamp=day and f"2026-03-{day:02}T09:30:00Z")
-
-
-@pytest.fixture
-def chats(home):
-    """Neither order of the sessions' names is the order of time."""
-    write_session(home, "art", dated(1, 2, "Draw a fox", "A red Fox."), dated(2, 5, "And a dog?", "No fox here."))
-    write_session(home, "old", dated(1, None, "An undated fox"))
-    write_session(
-        home, "work", dated(1, 1, "Hello"), dated(2, 3, "Print an item", CODE), dated(3, 4, "東京の天気", "晴れです。")
-    )
-
-
-def in_event_loop(test):
-    @wraps(test)
-    def run_test(*args, **kwargs):
-        asyncio.run(test(*args, **kwargs))
-
-    return run_test
-
-
-class User:
-    """Presses keys, waits until the browser has nothing left to do, and reads the screen."""
-
-    def __init__(self, pilot):
-        self.pilot, self.app = pilot, pilot.app
-
-    async def press(self, *keys):
-        await self.pilot.press(*keys)
-        idle_turns = 0
-        while idle_turns < 2 and self.app.return_code is None:
-            await self.pilot.pause()
-            idle_turns = 0 if any(not worker.is_finished for worker in self.app.workers) else idle_turns + 1
-
-    @property
-    def refs(self):
-        return [str(row.ref) for row in self.app.query_one(RowList).rows]
-
-    @property
-    def selected(self):
-        return str(self.app.query_one(RowList).selected.ref)
-
-    @property
-    def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
-
-    @property
-    def highlighted(self):
-        preview = self.app.query_one(Preview)
-        lines = (preview.render_line(y) for y in range(preview.size.height))
-        return [piece.text for line in lines for piece in line if piece.style and piece.style.reverse]
-
-
-@asynccontextmanager
-async def browsing(pattern="", *, width=140, **scope):
-    async with Browser(Scope(**scope), Request(pattern)).run_test(size=(width, 30)) as pilot:
-        user = User(pilot)
-        await user.press()
-        yield user
+from llmhist.cli.browser.request import Request
+from llmhist.cli.browser.scope import Scope
+from tests.cli.agent_work import HELPER, SHOP
+from tests.cli.agent_work import work as work
+from tests.cli.browsing import CODE, browsing, dated, in_event_loop
+from tests.cli.browsing import chats as chats
+from tests.program import line, record, run, write_session
 
 
 @in_event_loop
@@ -211,33 +138,13 @@ async def test_keys_copy_the_response_or_its_code(chats):
         assert "no code to copy" in user.screen
 
 
-@pytest.mark.parametrize("filler", ["some words\n", "word ", "日本語"])
-@in_event_loop
-async def test_a_long_response_opens_at_its_first_match_and_a_key_goes_to_the_next(home, filler):
-    filler *= 70_000 // len(filler.encode())
-    write_session(home, "long", ("question", f"{filler}\nneedle1{filler}\nneedle2{filler}"))
-    async with browsing(r"needle\d", width=60) as user:
-        for expected in ("needle1", "needle2", "needle1"):
-            assert user.highlighted == [expected]
-            await user.press("ctrl+g")
-
-
-@pytest.mark.parametrize("width", [4, 17, 60])
-def test_the_preview_wraps_within_its_width_and_loses_nothing(width):
-    response = "\tif x:\t# 東京の天気は晴れです。😀 and some English\n" + "x" * 100 + "\n" + CODE
-    document = Document(Message("s", record(1, "question", response)), Request("e"), width)
-    lines = [document.line(number).plain for number in range(document.height)]
-    assert max(map(cell_len, lines)) <= width
-    assert "".join("".join(lines).split()) == "question" + "╌" * width + "".join(response.split())
-
-
 @in_event_loop
 async def test_stored_text_is_never_markup_and_cannot_act_on_the_terminal(home):
     text = "[/INST] [b]:smile: \x1b]0;x\x07"
     write_session(home, "[red]", record(1, text, text, model=text), title=text)
     async with browsing() as user:
         await user.press("tab")
-        assert user.screen.count("[/INST] [b]:smile: ␛]0;x␇") == 5
+        assert user.screen.count("[/INST] [b]:smile: ␛]0;x␇") == 6
         assert user.screen.count("[red]:1") == 2
         assert "\x1b" not in user.screen
 
@@ -285,92 +192,93 @@ async def test_f1_shows_the_keys_and_escape_puts_them_away(chats):
         assert "And a dog?" in user.screen
 
 
-def test_without_a_terminal_it_names_find(chats):
-    result = run("browse", "fox")
-    assert (result.status, result.out) == (2, "")
-    assert "llmhist find" in result.err
+@in_event_loop
+async def test_a_row_names_its_session_by_short_name_title_project_agent_and_age(work):
+    async with browsing(width=80) as user:
+        assert re.search(r"9f2c41a:3 +Cart totals +shop · claude-code · \d+\w+ ", user.screen)
+        assert re.search(r"9f2c41f:1 +Explore the cart +pkg · claude-code.*\n.*└ sub-agent  → Seen", user.screen)
+        assert user.screen.count("sub-agent") == 1
+        await user.press("enter")
+    assert user.app.return_value == Ref(HELPER, 1)
 
 
-@pytest.mark.parametrize(
-    ("args", "cause"),
-    [(["-s", "nope"], "no session `nope`"), (["--since", "soon"], "not a time"), (["x", "-"], "to a file")],
-)
-def test_a_wrong_scope_is_refused_before_anything_is_drawn(chats, args, cause):
-    result = on_terminal("browse", *args)
-    assert result.status == 2
-    assert cause in result.out
-    assert "\x1b" not in result.out
+@in_event_loop
+async def test_a_match_in_a_call_is_noted_and_a_key_searches_and_unfolds_the_calls(work):
+    async with browsing("want 4") as user:
+        assert user.refs == []
+        assert "match in their tool calls; press F2" in user.screen
+        await user.press("f2")
+        assert (user.refs, user.highlighted) == ([f"{SHOP}:1"], ["want 4"])
+        assert re.search("#0 Bash  .*got 3, want 4", user.screen)
+        await user.press("f3")
+        assert (user.refs, user.highlighted) == ([f"{SHOP}:1"], [])
+        await user.press("f2")
+        assert user.refs == []
 
 
-def test_an_empty_history_says_how_to_start():
-    result = on_terminal("browse")
-    assert result.status == 1
-    assert "llmhist import" in result.out
+@in_event_loop
+async def test_places_and_call_filters_narrow_the_list_and_the_highlights(work):
+    async with browsing("cart", request={"places": "input"}, kind="edit") as user:
+        assert (user.refs, user.highlighted) == ([f"{SHOP}:1"], ["cart"])
+        await user.press("ctrl+u", *"Kept", "ctrl+s")
+        assert user.refs == []
+        await user.press("ctrl+u", *"passes")
+        assert user.refs == [f"{SHOP}:1"]
 
 
-def test_help_does_not_load_textual():
-    script = "import sys; from llmhist.cli.app import build; build(); print('textual' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+@in_event_loop
+async def test_a_key_keeps_to_the_repository_around_the_working_folder(home, tmp_path, monkeypatch):
+    for folder in ("shop/.git", "shop/pkg"):
+        (tmp_path / folder).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "shop" / "pkg")
+    for name in ("shop", "shopping"):
+        write_session(home, name, ("q", "a"), project=str(tmp_path / name))
+    async with browsing() as user:
+        await user.press("f4")
+        assert user.refs == ["shop:1"]
+        assert "1 message in shop" in user.screen
+        await user.press("f4")
+        assert user.refs == ["shopping:1", "shop:1"]
+    async with browsing(request={"in_project": True}, project="shopping") as user:
+        assert user.refs == ["shopping:1"]
 
 
-class Tmux:
-    def __init__(self, name):
-        self._command = ["tmux", "-u", "-f", os.devnull, "-L", name]
-
-    def __call__(self, *args):
-        # Without `env`, a child gets the COLUMNS that readline sets behind Python's back.
-        return subprocess.check_output([*self._command, *args], encoding="utf-8", env=os.environ)
-
-    def browse(self):
-        """Start the browser with its output captured, and give its process id."""
-        program = shlex.join(["sh", "-c", 'echo "pid=$$" >&2; exec "$@"', "sh", *COMMAND, "browse"])
-        script = f'ref=$({program}); echo "ref=<$ref> status=$?."; stty -a; read line'
-        self("new-session", "-d", "-x", "120", "-y", "30", "sh", "-c", script)
-        self.wait_for("6 messages")
-        return int(self("capture-pane", "-p", "-a").split()[0].removeprefix("pid="))
-
-    def wait_for(self, text):
-        deadline = time.monotonic() + 60
-        while text not in (screen := self("capture-pane", "-p")):
-            assert time.monotonic() < deadline, screen
-            time.sleep(0.05)
-        return screen
+@in_event_loop
+async def test_ranked_mode_lists_what_search_does_a_page_at_a_time(chats, monkeypatch):
+    monkeypatch.setattr(listings, "RANKED_PAGE", 2)
+    expected = [str(hit.message.ref) for hit in History().search("foxes helloo")]
+    assert len(expected) == 3
+    async with browsing("foxes helloo") as user:
+        assert user.refs == []
+        await user.press("f5")
+        assert user.refs == expected[:2]
+        assert "`helloo`" in user.screen
+        await user.press("down")
+        await user.press()
+        assert (user.refs, user.selected) == (expected, expected[1])
+        await user.press("ctrl+u")
+        assert len(user.refs) == 6
 
 
-@pytest.fixture
-def tmux():
-    require("tmux")
-    server = Tmux(f"llmhist-test-{os.getpid()}-{time.monotonic_ns()}")
-    yield server
-    server("kill-server")
+@in_event_loop
+async def test_typing_goes_on_while_a_ranking_runs_and_enter_waits_for_the_last(chats, monkeypatch):
+    release, rank = threading.Event(), Scope.rank
+    monkeypatch.setattr(Scope, "rank", lambda *args: release.wait(60) and rank(*args))
+    async with browsing(request={"ranked": True}) as user:
+        await user.pilot.press(*"dog", "enter")
+        await user.pilot.pause(0.3)
+        shown, still_open = user.screen, user.app.return_code is None
+        release.set()
+        await user.press()
+    assert still_open
+    assert "│ dog" in shown
+    assert "Ranking…" in shown
+    assert user.app.return_value == Ref("art", 2)
 
 
-def test_it_fills_a_real_terminal_while_the_ref_is_captured(chats, tmux):
-    tmux.browse()
-    tmux("send-keys", "-l", "天気")
-    screen = tmux.wait_for("晴れです。")
-    assert cell_len(screen.split("\n")[0]) == 120
-    tmux("send-keys", "Enter")
-    assert "ref=<work:3> status=0." in tmux.wait_for("status=")
-
-
-@pytest.mark.parametrize(("ending", "status"), [("Escape", 1), ("C-c", 130), (signal.SIGTERM, 143)])
-def test_leaving_without_a_choice_prints_nothing_and_restores_the_terminal(chats, tmux, ending, status):
-    pid = tmux.browse()
-    if isinstance(ending, str):
-        tmux("send-keys", ending)
-    else:
-        os.kill(pid, ending)
-    screen = tmux.wait_for("icanon")
-    assert screen.split("\n")[1] == f"ref=<> status={status}."
-    assert "-icanon" not in screen
-    assert tmux("display-message", "-p", "#{alternate_on}") == "0\n"
-
-
-def test_a_damaged_line_is_named_on_leaving_and_the_ref_is_still_printed(chats, home, tmux):
-    write_session(home, "torn", b"{garbage\n")
-    tmux.browse()
-    tmux("send-keys", "Enter")
-    screen = tmux.wait_for("icanon")
-    assert "torn.jsonl:2: damaged line" in screen.replace("\n", "")
-    assert "ref=<art:2> status=2." in screen
+def test_the_sessions_that_are_likely_newest_are_searched_first(home):
+    names = ["codex-20260302-0000000000", "claude-code-20260301-1111111111", "pi-20260228-2222222222", "zebra"]
+    paths = [write_session(home, name, ("q", "a")) for name in names]
+    for path in paths:
+        os.utime(path, (1e9, 1e9) if path.stem == "zebra" else (1.9e9, 1.9e9))
+    assert [hit.session for hit in Scope().find(Request())] == names

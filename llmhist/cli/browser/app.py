@@ -3,8 +3,10 @@
 import asyncio
 import signal
 import sys
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 from rich.traceback import Traceback
@@ -16,44 +18,56 @@ from textual.widgets import Static
 from llmhist import LlmhistError, ReadError, Ref
 from llmhist.cli import status
 from llmhist.cli.browser import keys
-from llmhist.cli.browser.listings import Hits, Listing, Neighbours
+from llmhist.cli.browser.listings import Listing, Neighbours, Ranked, Results, results
 from llmhist.cli.browser.preview import Preview
+from llmhist.cli.browser.request import Request
+from llmhist.cli.browser.row_lines import RowLines
 from llmhist.cli.browser.row_list import RowList
 from llmhist.cli.browser.rows import Row
-from llmhist.cli.browser.scope import Request, Scope
+from llmhist.cli.browser.scope import Scope
 from llmhist.cli.browser.search_box import SearchBox
 from llmhist.cli.printers.plain import one_line
-from llmhist.message import Side
 from llmhist.pattern.matcher import Mode
 from llmhist.text.fences import code_blocks
 from llmhist.text.plural import plural
 
+if TYPE_CHECKING:
+    from llmhist import Resumption
+
 _PROGRESS_SECONDS = 0.15
-_NEXT_SIDE: dict[Side, Side] = {"both": "prompt", "prompt": "response", "response": "both"}
 
 
-class Browser(App[Ref]):
+class Browser(App["Ref | Resumption"]):
+    """It ends with the chosen message's ref, or with the conversation to resume."""
+
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
 
     class News(Event):
         """A listing has its first row, or is done."""
 
-    def __init__(self, scope: Scope, request: Request) -> None:
+    def __init__(self, scope: Scope, request: Request, notes: Sequence[str] = ()) -> None:
         super().__init__(ansi_color=True)
         self._scope = scope
         self._box = SearchBox()
-        self._list, self._preview = RowList(), Preview(scope)
+        row_lines = RowLines(scope)
+        self._list, self._preview = RowList(row_lines), Preview(scope, row_lines)
+        self._keys = Static(id="keys")
         self._notes, self._hints = Static(id="notes"), Static(id="hints")
-        self._hits = Hits(scope, request)
+        self._lasting_notes = notes
+        self._cant_resume: dict[Ref, str] = {}
+        self._unfolded = request.searches_calls
+        self._hits = results(scope, request)
         self._listing: Listing = self._hits
         """What is to be shown: the hits, or a session that was entered from `_entered_at`."""
         self._entered_at: Row | None = None
         self._shown: Listing | None = None
-        self._settled = self._choosing = False
+        self._settled = False
+        self._typed_ahead: Callable[[Row], None] | None = None
+        """What to do with the first row, once the search has one."""
 
-    async def run_until_signalled(self) -> Ref | None:
+    async def run_until_signalled(self) -> "Ref | Resumption | None":
         """The usual signal handlers raise an exception, which in an event loop would end just one task."""
         if sys.platform != "win32":
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -64,7 +78,7 @@ class Browser(App[Ref]):
         yield self._box
         yield self._notes
         yield Container(self._list, self._preview, id="panes")
-        yield Static(keys.key_table(), id="keys")
+        yield self._keys
         yield self._hints
 
     def on_mount(self) -> None:
@@ -84,26 +98,29 @@ class Browser(App[Ref]):
             return
         # Read before the rows are, so that a listing which ends in between is shown once more.
         self._settled = self._listing.done
+        if isinstance(self._listing, Ranked) and not self._settled and self._shown is None:
+            # The old rows stay, since a ranking has none until it ends.
+            self._list.border_title = self._listing.summary
+            return
         # At the top of the hits, the selection stays on whichever is the newest so far.
         follows = self._listing is not self._hits or (self._shown is not None and self._list.index > 0)
         self._show(self._list.selected if follows else None)
-        if self._choosing and self._settled:
-            self.action_choose()
+        if self._typed_ahead and self._settled:
+            self._with_selected(self._typed_ahead)
 
     def on_row_list_moved(self) -> None:
         row = self._list.selected
-        self._preview.show(row, self._listing.request)
-        self._hints.update(keys.hints(in_session=self._listing is not self._hits))
+        self._preview.show(row, unfolded=self._unfolded)
+        self._hints.update(keys.hints(in_session=self._listing is not self._hits, unfolded=self._unfolded))
+        self._show_notes()
         if row and self._settled and (more := self._listing.continued(row)):
             self._start(more)
 
     def action_choose(self) -> None:
-        # Keys typed ahead must not choose among the hits of an earlier pattern.
-        self.on_input_changed()
-        row = self._list.selected if self._shown else None
-        self._choosing = row is None and not self._settled
-        if row:
-            self.exit(row.ref)
+        self._with_selected(lambda row: self.exit(row.ref))
+
+    def action_resume(self) -> None:
+        self._with_selected(self._resume)
 
     def action_leave(self) -> None:
         if self.screen.has_class("-keys"):
@@ -117,6 +134,7 @@ class Browser(App[Ref]):
         self.exit(return_code=status.INTERRUPTED)
 
     def action_keys(self) -> None:
+        self._keys.update(keys.key_table(self.size.width))
         self.screen.toggle_class("-keys")
 
     def action_move(self, distance: int) -> None:
@@ -149,7 +167,22 @@ class Browser(App[Ref]):
         self._search(replace(self._hits.request, ignore_case=not self._hits.request.ignore_case))
 
     def action_side(self) -> None:
-        self._search(replace(self._hits.request, side=_NEXT_SIDE[self._hits.request.side]))
+        self._search(self._hits.request.with_next_side())
+
+    def action_calls(self) -> None:
+        request = self._hits.request.with_calls_switched()
+        self._unfolded = request.searches_calls
+        self._search(request)
+
+    def action_unfold(self) -> None:
+        self._unfolded = not self._unfolded
+        self.on_row_list_moved()
+
+    def action_project(self) -> None:
+        self._search(replace(self._hits.request, in_project=not self._hits.request.in_project))
+
+    def action_ranked(self) -> None:
+        self._search(replace(self._hits.request, ranked=not self._hits.request.ranked))
 
     def action_copy(self, part: str) -> None:
         if row := self._list.selected:
@@ -158,6 +191,25 @@ class Browser(App[Ref]):
             except LlmhistError as error:
                 outcome = str(error)
             self._hints.update(Text(one_line(outcome), "bold"))
+
+    def _with_selected(self, act: Callable[[Row], None]) -> None:
+        # Keys typed ahead must not act on the hits of an earlier pattern.
+        self.on_input_changed()
+        row = self._list.selected if self._shown else None
+        self._typed_ahead = act if row is None and not self._settled else None
+        if row:
+            act(row)
+
+    def _resume(self, row: Row) -> None:
+        try:
+            resumption = self._scope.history.resume(*row.ref)
+            if resumption.command:
+                resumption.check()
+        except LlmhistError as error:
+            self._cant_resume = {row.ref: f"Can't resume: {error}"}
+            self._show_notes()
+        else:
+            self.exit(resumption)
 
     def _copy(self, response: str, part: str) -> str:
         text = "\n".join(code_blocks(response)) if part == "code" else response
@@ -169,13 +221,14 @@ class Browser(App[Ref]):
     def _search(self, request: Request) -> None:
         """The old rows stay until there is news, so that the list doesn't flicker at every key."""
         self._hits.cancel()
-        self._shown, self._choosing = None, False
+        self._shown = self._typed_ahead = None
+        self._box.border_title = keys.modes(request)
         self._box.border_subtitle = keys.switches(request)
-        self._start(Hits(self._scope, request))
+        self._start(results(self._scope, request))
 
     def _start(self, listing: Listing) -> None:
         self._listing, self._settled = listing, False
-        if isinstance(listing, Hits):
+        if isinstance(listing, Results):
             self._hits = listing
         self.run_worker(partial(listing.run, lambda: self.post_message(self.News())), "listing", thread=True)
 
@@ -183,10 +236,14 @@ class Browser(App[Ref]):
         self._shown = listing = self._listing
         self._list.show(listing.rows, selected)
         self._list.border_title = Text(one_line(listing.summary))
-        notes = [*listing.notes, *_describe(self._scope.faults)]
+        self.on_row_list_moved()
+
+    def _show_notes(self) -> None:
+        row = self._list.selected
+        reason = [self._cant_resume[row.ref]] if row and row.ref in self._cant_resume else []
+        notes = [*reason, *(self._shown or self._listing).notes, *_describe(self._scope.faults), *self._lasting_notes]
         self._notes.display = bool(notes)
         self._notes.update(Text("\n".join(map(one_line, notes))))
-        self.on_row_list_moved()
 
     def _fatal_error(self) -> None:
         """Textual's own traceback shows local variables, and so stored text."""

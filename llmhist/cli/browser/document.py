@@ -1,101 +1,95 @@
-"""A message laid out for the preview: as stored, since that is what a pattern matches, with its code coloured.
+"""A message laid out for the preview, from the parts that `show` prints.
 
-Only the offsets of lines are worked out beforehand. A line is styled when it is drawn, so a long message opens fast.
+A part is laid out only when it comes into sight, so a message with megabytes of tool output opens at once. The whole
+height is therefore never known, and a place in the document is a part and a line of it.
 """
 
-import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import islice, takewhile
-from operator import attrgetter, itemgetter
+from itertools import accumulate, islice
+from typing import NamedTuple
 
-from rich.cells import cell_len
-from rich.syntax import Syntax
-from rich.text import Span as Styled
+from rich.console import Console
 from rich.text import Text
 
-from llmhist import Message
-from llmhist.cli.browser.scope import Request
-from llmhist.cli.printers.terminal import MATCH
-from llmhist.text.safe import safe
+from llmhist import Hit
+from llmhist.cli.browser.blocks import Block
+from llmhist.cli.browser.passages import thickest
+from llmhist.cli.printers import whole
+from llmhist.search.places import Places
 from llmhist.text.spans import Span
 
 MOST_MATCHES = 5000
-_MOST_COLOURED = 30_000
-_TAB = "    "
-_FENCE = re.compile(r"^ *(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
+"""So many are highlighted in each text."""
+
+
+class Position(NamedTuple):
+    part: int = 0
+    line: int = 0
 
 
 class Document:
-    def __init__(self, message: Message, request: Request, width: int) -> None:
-        self.message = message
-        prompt, rule = safe(message.prompt), f"\n{'╌' * width}\n"
-        self._text = prompt + rule + safe(message.response)
-        starts = {"prompt": 0, "response": len(prompt + rule)}
-        self._styles = [Styled(0, len(prompt), "bold"), Styled(len(prompt), starts["response"], "dim")]
-        self._styles += _fences(self._text, starts["response"])
-        matches = (
-            Styled(offset + start, offset + end, f"{MATCH} reverse")
-            for field, offset in starts.items()
-            for start, end in request.spans(field, getattr(message, field))
-        )
-        self._matches = list(islice(matches, MOST_MATCHES))
-        self._lines = list(_wrap(self._text, width))
-        self.match_lines = sorted({self._line_at(match.start) for match in self._matches})
+    def __init__(self, hit: Hit, width: int, *, unfolded: bool = False) -> None:
+        self.message = hit.message
+        self._hit, self._width = hit, width
+        self._console = Console(width=width, highlight=False)
+        self._parts = list(whole.parts(self.message, Places.chosen(with_calls=unfolded), width))
+        self._sizes = list(accumulate((len(part.text) or width for part in self._parts), initial=0))
+        self._in_response = dict(self._share_out_response())
+        self._blocks: dict[int, Block] = {}
 
-    @property
-    def height(self) -> int:
-        return len(self._lines)
+    def lines(self, start: Position) -> Iterator[Text]:
+        for part in range(start.part, len(self._parts)):
+            block = self._block(part)
+            yield from map(block.line, range(start.line if part == start.part else 0, block.height))
 
-    def line(self, number: int) -> Text:
-        start, end = self._lines[number]
-        line = Text(self._text[start:end])
-        for layer in (self._styles, self._matches):
-            onward = islice(layer, bisect_right(layer, start, key=attrgetter("end")), None)
-            for span in takewhile(lambda span: span.start < end, onward):
-                line.stylize(span.style, max(span.start - start, 0), span.end - start)
-        line.expand_tabs(len(_TAB))
-        return line
+    def moved(self, start: Position, distance: int) -> Position:
+        """So many lines further down, or up, but within the document."""
+        part, line = start.part, start.line + distance
+        while line < 0 and part > 0:
+            part -= 1
+            line += self._block(part).height
+        while line >= self._block(part).height and part < len(self._parts) - 1:
+            line -= self._block(part).height
+            part += 1
+        return Position(part, max(min(line, self._block(part).height - 1), 0))
 
-    def _line_at(self, offset: int) -> int:
-        return bisect_right(self._lines, offset, key=itemgetter(0)) - 1
+    def opening_match(self) -> Position | None:
+        """The first match, or of a ranked hit the passage with the most different words."""
+        if self._hit.score is None:
+            return self.match_after()
+        counts = [thickest(part.text, self._spans(index))[0] for index, part in enumerate(self._parts)]
+        best = counts.index(max(counts))
+        return Position(best, self._block(best).thickest_line) if counts[best] else None
 
+    def match_after(self, position: Position | None = None) -> Position | None:
+        """The first line with a match, below a position if one is given."""
+        for part in range(position.part if position else 0, len(self._parts)):
+            for line in self._block(part).match_lines if self._spans(part) else ():
+                if position is None or (part, line) > position:
+                    return Position(part, line)
+        return None
 
-def _wrap(text: str, width: int) -> Iterator[Span]:
-    start = 0
-    for line in text.split("\n"):
-        stop = start + len(line)
-        while (end := start + _fitting(text[start : min(stop, start + width)], width)) < stop:
-            # A space early in the line is no place to break text that, like Japanese, has few.
-            end = text.rfind(" ", (start + end) // 2, end) + 1 or end
-            yield start, end
-            start = end
-        yield start, stop
-        start = stop + 1
+    def share_above(self, position: Position) -> float:
+        """About how much of the text lies above the end of a line, from 0 to 1."""
+        start, end = self._sizes[position.part : position.part + 2]
+        return (start + (end - start) * (position.line + 1) / self._block(position.part).height) / self._sizes[-1]
 
+    def _block(self, part: int) -> Block:
+        if part not in self._blocks:
+            self._blocks[part] = Block(self._parts[part], self._spans(part), self._console, self._width)
+        return self._blocks[part]
 
-def _fitting(text: str, width: int) -> int:
-    """How many of the first characters fit in so many cells: at least one."""
-    while len(text) > 1 and (excess := cell_len(text.replace("\t", _TAB)) - width) > 0:
-        text = text[: -max(1, excess // (len(_TAB) if "\t" in text else 2))]
-    return len(text)
+    def _spans(self, index: int) -> list[Span]:
+        part = self._parts[index]
+        if part.field is None or part.field == "response":
+            return self._in_response.get(index, [])
+        return list(islice(self._hit.spans(part.field, part.call.number if part.call else None), MOST_MATCHES))
 
-
-def _fences(text: str, start: int) -> Iterator[Styled]:
-    opening = None
-    for marker in _FENCE.finditer(text, start):
-        if opening is None:
-            opening = marker
-        elif marker[1].startswith(opening[1]) and not marker[2].strip():
-            if len(text) - start <= _MOST_COLOURED:
-                yield from _coloured(text[opening.end() + 1 : marker.start()], opening[2], opening.end() + 1)
-            opening = None
-        else:
-            continue
-        yield Styled(*marker.span(), "dim")
-
-
-def _coloured(code: str, info: str, offset: int) -> list[Styled]:
-    coloured = Syntax("", next(iter(info.split()), "text"), theme="ansi_light").highlight(code)
-    # A lexer may change the text it is given.
-    return [span.move(offset) for span in coloured.spans] if coloured.plain == code else []
+    def _share_out_response(self) -> Iterator[tuple[int, list[Span]]]:
+        """The matches in each piece of the response. A pattern must see it whole, but calls stand between them."""
+        spans, end = list(islice(self._hit.spans("response"), MOST_MATCHES)), 0
+        for index, part in enumerate(self._parts if spans else ()):
+            if part.field == "response":
+                start = self.message.response.index(part.text, end)
+                end = start + len(part.text)
+                yield index, [(max(a, start) - start, min(b, end) - start) for a, b in spans if a < end and b > start]

@@ -3,50 +3,83 @@
 from rich.table import Table
 from rich.text import Text
 
-from llmhist.cli.browser.scope import Request
+from llmhist.cli.browser.request import Request
+from llmhist.cli.printers.plain import one_line
 
+_TWO_COLUMNS = 76
 # As shown, what it does, and the action of each key. The search box keeps the usual keys for editing.
 KEYS = [
-    ("Enter", "Leave, and print the ref", {"enter": "choose"}),
+    ("Enter", "Print the ref", {"enter": "choose"}),
+    ("Ctrl-X", "Resume in the agent", {"ctrl+x": "resume"}),
     ("Esc", "Go back, or leave", {"escape": "leave"}),
     ("Ctrl-C", "Leave at once", {"ctrl+c": "interrupt"}),
     ("↑ ↓", "Select a message", {"up,ctrl+p": "move(-1)", "down,ctrl+n": "move(1)"}),
     ("PgUp PgDn", "Move by a screen", {"pageup": "page(-1)", "pagedown": "page(1)"}),
-    ("Ctrl-Home Ctrl-End", "Go to the first or last row", {"ctrl+home": "jump(-1)", "ctrl+end": "jump(1)"}),
-    ("Ctrl-B Ctrl-F", "Scroll the preview", {"ctrl+b,shift+up": "scroll(-1)", "ctrl+f,shift+down": "scroll(1)"}),
-    ("Ctrl-G", "Scroll to the next match", {"ctrl+g": "next_match"}),
-    ("Tab", "Step into the session, or out", {"tab": "session"}),
-    ("Ctrl-L", "Read the pattern as plain text", {"ctrl+l": "mode('literal')"}),
-    ("Ctrl-R", "Read it as a full RE2 regex", {"ctrl+r": "mode('extended')"}),
+    ("Ctrl-Home/End", "First or last row", {"ctrl+home": "jump(-1)", "ctrl+end": "jump(1)"}),
+    ("Ctrl-B/F", "Scroll the preview", {"ctrl+b,shift+up": "scroll(-1)", "ctrl+f,shift+down": "scroll(1)"}),
+    ("Ctrl-G", "Go to the next match", {"ctrl+g": "next_match"}),
+    ("Tab", "Step into the session", {"tab": "session"}),
+    ("F2", "Search the calls too", {"f2": "calls"}),
+    ("F3", "Unfold the calls", {"f3": "unfold"}),
+    ("F4", "Keep to this project", {"f4": "project"}),
+    ("F5", "Rank sessions by words", {"f5": "ranked"}),
+    ("Ctrl-L", "Read as plain text", {"ctrl+l": "mode('literal')"}),
+    ("Ctrl-R", "Read as an RE2 regex", {"ctrl+r": "mode('extended')"}),
     ("Ctrl-T", "Ignore case", {"ctrl+t": "case"}),
-    ("Ctrl-S", "Search both, prompt or response", {"ctrl+s": "side"}),
+    ("Ctrl-S", "Both, prompt or response", {"ctrl+s": "side"}),
     ("Ctrl-Y", "Copy the response", {"ctrl+y": "copy('response')"}),
     ("Ctrl-O", "Copy the response's code", {"ctrl+o": "copy('code')"}),
     ("F1", "Show or hide these keys", {"f1": "keys"}),
 ]
 
 
-def key_table() -> Table:
+def key_table(width: int) -> Table:
+    """In two columns where they fit, so that 24 lines hold it."""
+    cells = [(Text(shown, "bold"), purpose) for shown, purpose, _ in KEYS]
+    height = -(-len(cells) // (2 if width >= _TWO_COLUMNS else 1))
     table = Table.grid(padding=(0, 2))
-    for shown, purpose, _ in KEYS:
-        table.add_row(Text(shown, "bold"), purpose)
+    for row in range(height):
+        table.add_row(*(cell for pair in cells[row::height] for cell in pair))
     return table
 
 
 def switches(request: Request) -> Text:
-    """A switch that is on differs in more than colour."""
-    states = {
+    """A switch that is on differs in more than colour. Ranking has no use for those of patterns."""
+    of_patterns = {
         "^L": ("literal", request.mode == "literal"),
         "^R": ("extended", request.mode == "extended"),
         "^T": ("ignore case", request.ignore_case),
-        "^S": (request.side, request.side != "both"),
     }
-    return Text(" ").join(
-        Text.assemble((key, "bold"), (f" {name} ", "reverse" if on else "dim")) for key, (name, on) in states.items()
+    side = one_line(request.places or request.side)
+    return _switches({**({} if request.ranked else of_patterns), "^S": (side, side != "both")})
+
+
+def hints(*, in_session: bool, unfolded: bool) -> Text:
+    """The commonest keys, in 78 columns."""
+    return _switches(
+        {
+            "Enter": ("choose", False),
+            "^X": ("resume", False),
+            **({"Esc": ("back", False)} if in_session else {"Tab": ("session", False)}),
+            "F1": ("keys", False),
+            "F3": ("unfold", unfolded),
+            "^G": ("next match", False),
+        }
     )
 
 
-def hints(*, in_session: bool) -> Text:
-    steps = {"Esc": "back"} if in_session else {"Esc": "leave", "Tab": "session"}
-    keys = {"Enter": "choose", **steps, "F1": "keys", "^Y": "copy", "^O": "code"}
-    return Text("  ").join(Text.assemble((key, "bold"), (f" {name}", "dim")) for key, name in keys.items())
+def modes(request: Request) -> Text:
+    return _switches(
+        {
+            "F2": ("calls", request.searches_calls),
+            "F4": ("this project", request.in_project),
+            "F5": ("ranked", request.ranked),
+        }
+    )
+
+
+def _switches(states: dict[str, tuple[str, bool]]) -> Text:
+    return Text().join(
+        Text.assemble((key, "bold"), (f" {name} ", "reverse" if on else "dim"), " ")
+        for key, (name, on) in states.items()
+    )[:-1]

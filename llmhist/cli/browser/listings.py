@@ -1,4 +1,4 @@
-"""What the list can show: a search's hits, or the session around one of them.
+"""What the list can show: a search's hits, the best sessions for some words, or the session around one of them.
 
 A listing is filled by `run`, in a thread of its own, and may be read by the interface all the while.
 """
@@ -6,21 +6,24 @@ A listing is filled by `run`, in a thread of its own, and may be read by the int
 from abc import ABC, abstractmethod
 from bisect import insort
 from collections import deque
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, takewhile
 from operator import attrgetter
 
-from llmhist import LlmhistError, Message, Search
-from llmhist.cli.browser.rows import Row, rank_of, row_of
-from llmhist.cli.browser.scope import Request, Scope
+from llmhist import Hit, LlmhistError, Message, Ranking, Search
+from llmhist.cli.browser.request import Request
+from llmhist.cli.browser.rows import Finder, Row, rank_of, row_of
+from llmhist.cli.browser.scope import Scope
+from llmhist.cli.printers.labels import project_name
 from llmhist.search.notes import Remedy
 from llmhist.text.plural import plural
 
 PAGE = 500
+RANKED_PAGE = 50
 _KEYS: dict[Remedy, str] = {
     "literal": "press Ctrl-L",
     "extended": "press Ctrl-R for full regex syntax",
-    "with_calls": "start browse with -t to search them",
+    "with_calls": "press F2 to search them",
 }
 
 
@@ -57,7 +60,61 @@ class Listing(ABC):
     def _fill(self, on_first: Callable[[], object]) -> None: ...
 
 
-class Hits(Listing):
+class Results(Listing):
+    """A listing that a search fills, and that is cancelled at the next key."""
+
+    _search: Search | Ranking | None = None
+    _cancelled = False
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        if self._search:
+            self._search.cancel()
+
+    def _hits(self, search: Search | Ranking) -> Iterator[Hit]:
+        self._search = search
+        if not self._cancelled:
+            yield from takewhile(lambda hit: not self._cancelled, search)
+            self.notes = [note.worded(_KEYS) for note in search.notes]
+
+    def _in_project(self, summary: str) -> str:
+        return f"{summary} in {project_name(self.scope.project)}" if self.request.in_project else summary
+
+
+def results(scope: Scope, request: Request) -> Results:
+    return Ranked(scope, request, RANKED_PAGE) if request.ranked and not request.is_blank else Hits(scope, request)
+
+
+class Ranked(Results):
+    """The best sessions, each as its best message. None is known until all have been read."""
+
+    def __init__(self, scope: Scope, request: Request, count: int, so_far: Iterable[Row] = ()) -> None:
+        super().__init__(scope, request)
+        self._count = count
+        self._rows = list(so_far)
+
+    @property
+    def rows(self) -> list[Row]:
+        return self._rows
+
+    @property
+    def summary(self) -> str:
+        if not self.done:
+            return "Ranking…"
+        if len(self._rows) == self._count:
+            return self._in_project(f"Best {self._count:,} sessions")
+        return self._in_project(plural(len(self._rows), "session")) + ", best first" * (len(self._rows) > 1)
+
+    def continued(self, row: Row) -> "Ranked | None":
+        at_edge = len(self._rows) == self._count and row == self._rows[-1]
+        return Ranked(self.scope, self.request, self._count * 2, self._rows) if at_edge else None
+
+    def _fill(self, on_first: Callable[[], object]) -> None:
+        hits = self._hits(self.scope.rank(self.request, self._count))
+        self._rows = [row_of(hit.message, Finder.of(hit), self.scope) for hit in hits]
+
+
+class Hits(Results):
     """The newest page of hits that are older than those listed already.
 
     A search doesn't come in order of time, so any hit may push the oldest off the page. Sorting them all would show
@@ -69,8 +126,8 @@ class Hits(Listing):
         self._newer = list(newer)
         self._page: list[Row] = []
         self._total = 0
-        self._overflowed = self._cancelled = False
-        self._search: Search | None = None
+        self._overflowed = False
+        self._read_as = ""
 
     @property
     def rows(self) -> list[Row]:
@@ -83,31 +140,24 @@ class Hits(Listing):
         count = plural(self._total, "message") if self._total else "No messages"
         if self._overflowed:
             count = f"Newest {len(self.rows):,} of {count}"
-        return f"{count} · read as {self._search.read_as}" if self._search and not self.request.is_blank else count
+        return self._in_project(count) + (f" · read as {self._read_as}" if self._read_as else "")
 
     def continued(self, row: Row) -> "Hits | None":
         at_edge = self._overflowed and row == self._page[0]
         return Hits(self.scope, self.request, self.rows) if at_edge else None
 
-    def cancel(self) -> None:
-        self._cancelled = True
-        if self._search:
-            self._search.cancel()
-
     def _fill(self, on_first: Callable[[], object]) -> None:
-        self._search = self.scope.find(self.request)
-        if self._cancelled:
-            return
-        for hit in self._search:
-            if self._cancelled:
-                return
+        search = self.scope.find(self.request)
+        self._read_as = "" if self.request.is_blank else search.read_as
+        finder = None
+        for hit in self._hits(search):
+            finder = finder or Finder.of(hit)
             self._total += 1
-            self._offer(hit.message)
+            self._offer(hit.message, Finder(finder.places) if self.request.is_blank else finder)
             if self._total == 1:
                 on_first()
-        self.notes = [note.worded(_KEYS) for note in self._search.notes]
 
-    def _offer(self, message: Message) -> None:
+    def _offer(self, message: Message, finder: Finder) -> None:
         rank = rank_of(message)
         if self._newer and rank >= self._newer[-1].rank:
             return
@@ -116,7 +166,7 @@ class Hits(Listing):
             if rank <= self._page[0].rank:
                 return
             del self._page[0]
-        insort(self._page, row_of(message, self.request, self.scope), key=attrgetter("rank"))
+        insort(self._page, row_of(message, finder, self.scope), key=attrgetter("rank"))
 
 
 class Neighbours(Listing):
@@ -144,7 +194,8 @@ class Neighbours(Listing):
         before: deque[Row] = deque(maxlen=PAGE)
         after: list[Row] = []
         for message in self._messages():
-            (before if message.id < self._centre.ref.id else after).append(row_of(message, self.request, self.scope))
+            row = row_of(message, self._centre.finder, self.scope)
+            (before if message.id < self._centre.ref.id else after).append(row)
             if len(after) == PAGE:
                 self._edges.append(after[-1])
                 break

@@ -1,91 +1,134 @@
-"""The selected message, whole, with its matches highlighted."""
+"""The selected message, as `show` prints it, with its matches highlighted."""
+
+from itertools import islice
+from typing import NamedTuple
 
 from rich.text import Text
 from textual import work
-from textual.geometry import Size
 from textual.message import Message as Event
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 
-from llmhist import LlmhistError
-from llmhist.cli.browser.document import Document
+from llmhist import LlmhistError, Message
+from llmhist.cli.browser.document import Document, Position
+from llmhist.cli.browser.row_lines import RowLines
 from llmhist.cli.browser.rows import Row
-from llmhist.cli.browser.scope import Request, Scope
+from llmhist.cli.browser.scope import Scope
 from llmhist.cli.printers.plain import one_line
 from llmhist.cli.printers.terminal import MARK, REF
+from llmhist.cli.printers.times import local_time
 
 _LEAST_WIDTH = 4
+_WHEEL_LINES = 3
 
 
-class Preview(ScrollView, can_focus=False):
+class _Subject(NamedTuple):
+    row: Row
+    unfolded: bool
+    width: int
+
+
+class Preview(Widget, can_focus=False):
     class Loaded(Event):
-        def __init__(self, subject: object, outcome: Document | LlmhistError) -> None:
+        def __init__(self, subject: _Subject, outcome: tuple[Document, Position] | LlmhistError) -> None:
             super().__init__()
             self.subject, self.outcome = subject, outcome
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, row_lines: RowLines) -> None:
         super().__init__()
-        self._scope = scope
-        self._subject: tuple[Row, Request, int] | None = None
+        self._scope, self._row_lines = scope, row_lines
+        self._subject: _Subject | None = None
         self._document: Document | None = None
+        self._top = Position()
+        self._in_sight: list[Text] = []
 
-    def show(self, row: Row | None, request: Request) -> None:
-        subject = (row, request, max(self.scrollable_content_region.width, _LEAST_WIDTH)) if row else None
+    def show(self, row: Row | None, *, unfolded: bool) -> None:
+        subject = _Subject(row, unfolded, max(self.size.width, _LEAST_WIDTH)) if row else None
         if subject == self._subject:
             return
         self._subject = subject
         if subject:
-            self._load(subject)
+            self._load(subject, self.size.height)
         else:
-            self._display(None, Text())
+            self._display(None, Position(), Text())
 
     def next_match(self) -> None:
         """Go to the next match that is out of sight below, or else back to the first."""
-        if self._document and (lines := self._document.match_lines):
-            bottom = self.scroll_offset.y + self.size.height
-            self._reveal(next((line for line in lines if line >= bottom), lines[0]))
+        if document := self._document:
+            bottom = document.moved(self._top, self.size.height - 1)
+            if match := document.match_after(bottom) or document.match_after():
+                self._go_to(document.moved(match, -(self.size.height // 3)))
 
     def scroll_half(self, direction: int) -> None:
-        self.scroll_relative(y=direction * max(self.size.height // 2, 1), animate=False, force=True, immediate=True)
+        self._move(direction * max(self.size.height // 2, 1))
+
+    def on_mouse_scroll_down(self) -> None:
+        self._move(_WHEEL_LINES)
+
+    def on_mouse_scroll_up(self) -> None:
+        self._move(-_WHEEL_LINES)
 
     def render_line(self, y: int) -> Strip:
-        number = self.scroll_offset.y + y
-        line = self._document.line(number) if self._document and number < self._document.height else Text()
+        line = self._in_sight[y] if y < len(self._in_sight) else Text()
         return Strip(line.render(self.app.console)).apply_style(self.rich_style).crop_extend(0, self.size.width, None)
 
     def on_resize(self) -> None:
+        self._go_to(self._top)
         if self._subject:
-            self.show(*self._subject[:2])
+            self.show(self._subject.row, unfolded=self._subject.unfolded)
 
     def on_preview_loaded(self, event: Loaded) -> None:
         if event.subject is not self._subject:
             return
         if isinstance(event.outcome, LlmhistError):
-            self._display(None, Text(one_line(str(event.outcome)), MARK))
-            return
-        message = event.outcome.message
-        facts = [(one_line(message.model), "dim")] if message.model else []
-        marks = [(f"[{mark}]", MARK) for mark in message.marks]
-        parts = [(one_line(str(message.ref)), f"bold {REF}"), *marks, *facts]
-        self._display(event.outcome, Text(" ").join(Text(*part) for part in parts))
+            self._display(None, Position(), Text(one_line(str(event.outcome)), MARK))
+        else:
+            self._display(*event.outcome, self._title(event.subject.row, event.outcome[0].message))
 
     @work(thread=True, exclusive=True)
-    def _load(self, subject: tuple[Row, Request, int]) -> None:
-        row, request, width = subject
+    def _load(self, subject: _Subject, height: int) -> None:
         if subject is not self._subject:
             return
+        row = subject.row
         try:
-            self.post_message(self.Loaded(subject, Document(row.message(self._scope), request, width)))
+            document = Document(row.finder.hit(row.message(self._scope)), subject.width, unfolded=subject.unfolded)
         except LlmhistError as error:
             self.post_message(self.Loaded(subject, error))
+            return
+        top = Position()
+        if (match := document.opening_match()) and document.moved(match, 1 - height) > top:
+            top = document.moved(match, -(height // 3))
+        # Moving lays out the first screen, here where it holds up no key.
+        document.moved(top, height)
+        self.post_message(self.Loaded(subject, (document, top)))
 
-    def _display(self, document: Document | None, title: Text) -> None:
-        self._document = document
-        self.border_title = title
-        self.virtual_size = Size(0, document.height if document else 0)
-        first = document.match_lines[0] if document and document.match_lines else 0
-        self._reveal(first if first >= self.size.height else 0)
+    def _title(self, row: Row, message: Message) -> Text:
+        parts = [
+            (f"{self._row_lines.short_name(row)}:{message.id}", f"bold {REF}"),
+            *((f"[{mark}]", MARK) for mark in message.marks),
+            *((fact, "dim") for fact in (local_time(message.timestamp), message.model, message.git_branch) if fact),
+        ]
+        return Text("  ").join(Text(one_line(text), style) for text, style in parts)
+
+    def _display(self, document: Document | None, top: Position, title: Text) -> None:
+        self._document, self.border_title = document, title
+        self._go_to(top)
+
+    def _move(self, distance: int) -> None:
+        if self._document:
+            self._go_to(self._document.moved(self._top, distance))
+
+    def _go_to(self, top: Position) -> None:
+        """Scroll, but no further than leaves the last line at the bottom."""
+        self._in_sight, share = [], ""
+        if document := self._document:
+            last = max(self.size.height - 1, 0)
+            bottom = document.moved(top, last)
+            self._top = document.moved(bottom, -last)
+            self._in_sight = list(islice(document.lines(self._top), last + 1))
+            if document.moved(bottom, 1) > bottom:
+                share = f"{min(document.share_above(bottom), 0.99):.0%} ↓"
+            elif self._top > Position():
+                share = "end"
+        self.border_subtitle = share
         self.refresh()
-
-    def _reveal(self, line: int) -> None:
-        self.scroll_to(y=max(line - self.size.height // 3, 0), animate=False, force=True, immediate=True)

@@ -1,6 +1,5 @@
 """The list of messages. Only the rows in sight are drawn."""
 
-from rich.cells import cell_len
 from rich.text import Text
 from textual.events import Click
 from textual.geometry import Region, Size
@@ -8,10 +7,9 @@ from textual.message import Message as Event
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from llmhist.cli.browser.row_lines import RowLines
 from llmhist.cli.browser.rows import Row
-from llmhist.cli.printers.plain import one_line
-from llmhist.cli.printers.terminal import REF, fitted
-from llmhist.cli.printers.times import local_time
+from llmhist.cli.printers.terminal import REF
 
 _ROW_HEIGHT = 2
 
@@ -20,8 +18,9 @@ class RowList(ScrollView, can_focus=False):
     class Moved(Event):
         pass
 
-    def __init__(self) -> None:
+    def __init__(self, row_lines: RowLines) -> None:
         super().__init__()
+        self._row_lines = row_lines
         self.rows: list[Row] = []
         self.index = 0
 
@@ -57,17 +56,10 @@ class RowList(ScrollView, can_focus=False):
         if index < len(self.rows):
             row, width = self.rows[index], self.scrollable_content_region.width - 3
             line.append(*(("▌ ", REF) if index == self.index else ("  ",)))
-            line += fitted(row.excerpt, width, row.spans) if part else _heading(row, width)
-            line.stylize("bold" if index == self.index else "")
+            line += (self._row_lines.excerpt if part else self._row_lines.heading)(row, width)
         return Strip(line.render(self.app.console)).apply_style(self.rich_style).crop_extend(0, self.size.width, None)
 
     def _select(self, index: int) -> None:
         self.index = index
         self.scroll_to_region(Region(0, index * _ROW_HEIGHT, 1, _ROW_HEIGHT), animate=False, force=True, immediate=True)
         self.refresh()
-
-
-def _heading(row: Row, width: int) -> Text:
-    time, id = local_time(row.timestamp), f":{row.ref.id}"
-    ref = fitted(one_line(row.ref.session), width - cell_len(time) - len(id) - 2, style=REF).append(id, REF)
-    return ref.append(" " * max(width - ref.cell_len - cell_len(time), 1)).append(time, "dim")

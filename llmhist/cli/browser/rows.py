@@ -1,12 +1,17 @@
 """As much of a message as a list needs, so that a list takes little memory however long its messages are."""
 
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
-from llmhist import Message, Ref
-from llmhist.cli.browser.scope import Request, Scope
-from llmhist.text.snippets import snippet
+from llmhist import Hit, Message, Ref
+from llmhist.cli.browser.passages import PASSAGE, thickest
+from llmhist.cli.browser.scope import Scope
+from llmhist.cli.printers.plain import call_name, shown_spans, shown_texts
+from llmhist.reading.steps import gist
+from llmhist.search.places import Places
+from llmhist.text.snippets import preview, snippet
 from llmhist.text.spans import Span
 from llmhist.text.times import time_key
 
@@ -15,12 +20,36 @@ _WIDTH = 240
 _MOST_SPANS = 16
 
 
+class Finder(NamedTuple):
+    """How a search found its matches, kept apart from the message so that it serves any message."""
+
+    places: Places
+    find: Callable[[str], Iterator[Span]] = lambda text: iter(())
+    score: float | None = None
+
+    @classmethod
+    def of(cls, hit: Hit) -> "Finder":
+        return cls(hit._places, hit._find, hit.score)
+
+    def hit(self, message: Message) -> Hit:
+        return Hit(message, *self)
+
+
 class Row(NamedTuple):
     rank: Rank
     ref: Ref
     timestamp: datetime | None
+    title: str | None
+    """Only a title that the source gave."""
+    project: str | None
+    source: str
+    call: str | None
+    """The call that the excerpt is from."""
     excerpt: str
     spans: list[Span]
+    response: str
+    """Its start, if nothing matches."""
+    finder: Finder
     kept: Message | None
     """The message itself, only where it couldn't be read again by its ref."""
 
@@ -33,16 +62,38 @@ def rank_of(message: Message) -> Rank:
     return time_key(message.timestamp), message.ref
 
 
-def row_of(message: Message, request: Request, scope: Scope) -> Row:
-    pieces = snippet(*_telling_side(message, request), _WIDTH)
+def row_of(message: Message, finder: Finder, scope: Scope) -> Row:
+    call, text, matches = _source_of_excerpt(finder.hit(message), finder.places)
+    pieces = snippet(text, islice(matches, _MOST_SPANS), _WIDTH)
     bounds = pairwise(accumulate((len(piece) for piece, _ in pieces), initial=0))
     spans = [span for span, (_, is_match) in zip(bounds, pieces, strict=True) if is_match]
-    excerpt = "".join(piece for piece, _ in pieces)
-    return Row(rank_of(message), message.ref, message.timestamp, excerpt, spans, message if scope.has_files else None)
+    return Row(
+        rank_of(message),
+        message.ref,
+        message.timestamp,
+        message.session_title,
+        message.project,
+        message.source,
+        call,
+        "".join(piece for piece, _ in pieces),
+        spans,
+        "" if spans else preview(message.response, _WIDTH // 2),
+        finder,
+        message if scope.has_files else None,
+    )
 
 
-def _telling_side(message: Message, request: Request) -> tuple[str, list[Span]]:
-    for field, text in (("prompt", message.prompt), ("response", message.response)):
-        if spans := list(islice(request.spans(field, text), _MOST_SPANS)):
-            return text, spans
-    return message.response if request.side == "response" else message.prompt or message.response, []
+def _source_of_excerpt(hit: Hit, places: Places) -> tuple[str | None, str, Iterable[Span]]:
+    """The first text with a match, or of a ranked hit the one with the most words; failing that, the first text."""
+    texts = shown_texts(hit)
+    if hit.score is None:
+        if found := next(texts, None):
+            return call_name(found.call) if found.call else None, found.text, found.spans
+    elif weighed := [(each, list(shown_spans(hit, each, PASSAGE))) for each in islice(texts, 3)]:
+        found, spans = max(weighed, key=lambda each: thickest(each[0].text, each[1])[0])
+        return call_name(found.call) if found.call else None, found.text, spans
+    message = hit.message
+    text = message.response if places.in_message == ("response",) else message.prompt or message.response
+    if not (text and places.in_message) and (calls := places.calls.select(message)):
+        return call_name(calls[0]), gist(calls[0]), ()
+    return None, text, ()

@@ -1,16 +1,22 @@
+from contextlib import redirect_stderr
+from dataclasses import replace
+from io import StringIO
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
+from llmhist import Ref
 from llmhist.cli import options, output, status
 
 EXAMPLES = {
     "llmhist browse": "Start from the newest messages, and type to search.",
     "llmhist browse -i docker --since 30d": "Start from a pattern, in the last month.",
+    "llmhist browse --project . -t FAIL": "This folder's sessions, with their tool calls.",
+    "llmhist browse --ranked 'flaky hook timeout'": "The sessions that fit some words best.",
     'llmhist show "$(llmhist browse)"': "Choose a message, then read it whole.",
 }
 STATUSES = {
-    0: "a message was chosen",
+    0: "a message was chosen; an agent that was resumed gives its own status",
     1: "none was chosen",
     2: "an error, no terminal, or a line that can't be read",
     130: "Ctrl-C",
@@ -24,38 +30,64 @@ def command(
         list[str] | None, Argument(metavar="[PATH]...", help="Files or folders, in place of the history.")
     ] = None,
     sessions: options.Sessions = None,
-    prompt: options.Prompt = False,
-    response: options.Response = False,
-    ignore_case: options.IgnoreCase = False,
-    literal: options.Literal_ = False,
-    regex: options.Regex = False,
-    extended: options.Extended = False,
+    where: options.Places,
+    no_refresh: options.NoRefresh = False,
+    flags: options.PatternFlags,
+    ranked: Annotated[
+        bool,
+        Option("--ranked", help="Start by ranking sessions, as `search` does.", rich_help_panel=options.PATTERNS),
+    ] = False,
     filters: options.Filters,
 ) -> int:
-    """Search as you type, with a preview, and print the chosen message's ref.
+    """Search as you type, with a preview; print the chosen message's ref, or resume its conversation.
 
-    Patterns are those of `find`, and the newest messages come first. Enter chooses, Esc leaves, Tab steps into the
-    session around a message, and F1 lists the other keys.
+    Patterns are those of `find`, and the newest messages come first. Enter chooses, Ctrl-X resumes, Esc leaves, and Tab
+    steps into the session around a message. F2 searches the tool calls too, F3 unfolds them, F4 keeps to the current
+    project, F5 ranks sessions by words, and F1 lists the other keys.
     """
-    from llmhist.cli.browser.scope import Request, Scope
+    from llmhist.cli.browser.request import Request
+    from llmhist.cli.browser.scope import Scope
     from llmhist.cli.browser.terminal import require_terminal, whole_terminal
     from llmhist.pattern.matcher import choose_mode
 
     terminal = require_terminal()
-    mode = choose_mode(literal=literal, regex=regex, extended=extended)
+    request = Request(
+        pattern,
+        choose_mode(literal=flags.literal, regex=flags.regex, extended=flags.extended),
+        flags.ignore_case,
+        **where.keywords(),
+        ranked=ranked,
+        in_project=filters.project is not None,
+    )
+    notes = _refresh(no_refresh=no_refresh, paths=paths)
     scope = Scope(sessions or (), paths or (), **filters._asdict())
+    # Raise what is wrong with the arguments before anything is drawn.
+    scope.find(replace(request, pattern=""))
     if not sessions and not paths and output.note_if_empty(scope.history):
         return status.NOTHING
     import asyncio
 
     from llmhist.cli.browser.app import Browser
 
-    browser = Browser(scope, Request(pattern, mode, ignore_case, options.side(prompt, response)))
+    browser = Browser(scope, request, notes)
     with whole_terminal(terminal):
-        ref = asyncio.run(browser.run_until_signalled())
+        chosen = asyncio.run(browser.run_until_signalled())
     for fault in scope.faults:
         status.report(fault)
-    if ref is None:
+    if chosen is None:
         return browser.return_code or status.NOTHING
-    output.write_text(f"{ref}\n")
-    return status.OK
+    if isinstance(chosen, Ref):
+        output.write_text(f"{chosen}\n")
+        return status.OK
+    from llmhist.cli.going_back import go_back
+
+    # The agent needs the terminal even where a ref was to be captured.
+    with whole_terminal(terminal):
+        return go_back(chosen)
+
+
+def _refresh(*, no_refresh: bool, paths: list[str] | None) -> list[str]:
+    """Refresh, and return its notes: on stderr, the browser's screen would hide them."""
+    with redirect_stderr(StringIO()) as noted:
+        status.current_history(no_refresh=no_refresh, paths=paths)
+    return noted.getvalue().splitlines()

@@ -1,12 +1,11 @@
 import re
-import shlex
 from typing import Annotated
 
 from typer import Argument, Option
 
 from llmhist import History, NotFoundError, Resumption
-from llmhist.cli import options, output, status
-from llmhist.cli.handing_over import hand_over
+from llmhist.cli import options, status
+from llmhist.cli.going_back import go_back
 
 EXAMPLES = {
     "llmhist resume 9f2c41:17": "Go back into the conversation that a hit came from.",
@@ -32,20 +31,6 @@ def command(
     For a sub-agent, its parent is resumed. For a web chat, the address is printed.
     """
     return go_back(_resumption(status.open_history(), wanted), only_print=only_print)
-
-
-def go_back(resumption: Resumption, *, only_print: bool = False) -> int:
-    if resumption.address:
-        if resumption.address.startswith("/"):
-            output.note(f"open this path on your {resumption.tool} server")
-        output.write_text(f"{resumption.address}\n")
-    elif only_print:
-        # With ./ before it, a folder's name is no option to cd.
-        folder = resumption.folder and re.sub("^-", "./-", resumption.folder)
-        output.write_text(f"{f'cd {shlex.quote(folder)} && ' if folder else ''}{shlex.join(resumption.command)}\n")
-    else:
-        return hand_over(resumption.check(), resumption.command, resumption.folder)
-    return status.OK
 
 
 def _resumption(history: History, wanted: str) -> Resumption:

@@ -1,8 +1,10 @@
 """A whole message for a terminal, as rich's renderables: the prompt, then the response with its calls in place."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from rich.console import RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.segment import Segment, Segments
 from rich.style import Style
@@ -21,8 +23,35 @@ from llmhist.text.safe import safe
 
 MOST_RENDERED = 50_000
 """A longer prompt or response is shown as it is stored. Rendering takes up to a second for so many characters."""
-_LINES_AT_ONCE = 1000
 _DIM = Style(dim=True)
+
+
+class Part(NamedTuple):
+    """Some lines of a message, with the stored text that they show, so that its matches can be highlighted."""
+
+    renderable: RenderableType
+    text: str = ""
+    field: str | None = None
+    call: ToolCall | None = None
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Lines that the terminal wraps itself, since rich's wrapping is slow for megabytes."""
+
+    text: str
+    margin: str = ""
+
+    @property
+    def shown(self) -> str:
+        return safe(self.text).removesuffix("\n")
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if not self.margin:
+            yield Segment(f"{self.shown}\n")
+            return
+        start = Segment(self.margin, _DIM)
+        yield Segments(part for line in self.shown.split("\n") for part in (start, Segment(f"{line}\n")))
 
 
 def heading(message: Message, ref: str, width: int) -> Text:
@@ -32,50 +61,46 @@ def heading(message: Message, ref: str, width: int) -> Text:
 
 
 def body(message: Message, places: Places, width: int) -> Iterator[RenderableType]:
-    """What `places` chooses of a message. Calls are whole if it has any of their texts, and else one line each."""
-    has_response = "response" in places.in_message
-    if "prompt" in places.in_message:
-        yield from (Text(f"{label} {one_line(text)}", MARK) for label, text in enclosures(message))
-        if len(message.prompt) > MOST_RENDERED:
-            yield from _verbatim(message.prompt)
-        else:
-            yield Padding(Text(safe(message.prompt), "bold"), 0, expand=False)
-        if not (has_response or places.in_calls):
-            return
-        yield Text()
-    shown = [step for step in steps(message) if has_response or not isinstance(step, str)]
-    for index, step in enumerate(shown):
-        if index and (places.in_calls or isinstance(step, str) or isinstance(shown[index - 1], str)):
-            yield Text()
-        if isinstance(step, str):
-            yield from _verbatim(step) if len(message.response) > MOST_RENDERED else [render_markdown(step)]
-        elif places.in_calls:
-            yield from whole_call(step, places.in_calls, width)
-        else:
-            yield folded(step, width, indent="▸ ")
-    if not message.tools and not (has_response and message.response.strip()):
-        yield Text("(no response)" if has_response else "(no calls)", "dim")
+    return (part.renderable for part in parts(message, places, width))
 
 
 def whole_call(call: ToolCall, fields: tuple[str, ...], width: int) -> Iterator[RenderableType]:
+    return (part.renderable for part in _call_parts(call, fields, width))
+
+
+def parts(message: Message, places: Places, width: int) -> Iterator[Part]:
+    """What `places` chooses of a message. Calls are whole if it has any of their texts, and else one line each."""
+    has_response = "response" in places.in_message
+    if "prompt" in places.in_message:
+        yield from (Part(Text(f"{label} {one_line(text)}", MARK)) for label, text in enclosures(message))
+        if len(prompt := message.prompt) > MOST_RENDERED:
+            yield Part(Verbatim(prompt), prompt, "prompt")
+        else:
+            yield Part(Padding(Text(safe(prompt), "bold"), 0, expand=False), prompt, "prompt")
+        if not (has_response or places.in_calls):
+            return
+        yield Part(Text())
+    shown = [step for step in steps(message) if has_response or not isinstance(step, str)]
+    for index, step in enumerate(shown):
+        if index and (places.in_calls or isinstance(step, str) or isinstance(shown[index - 1], str)):
+            yield Part(Text())
+        if isinstance(step, str):
+            is_long = len(message.response) > MOST_RENDERED
+            yield Part(Verbatim(step) if is_long else render_markdown(step), step, "response")
+        elif places.in_calls:
+            yield from _call_parts(step, places.in_calls, width)
+        else:
+            yield Part(folded(step, width, indent="▸ "))
+    if not message.tools and not (has_response and message.response.strip()):
+        yield Part(Text("(no response)" if has_response else "(no calls)", "dim"))
+
+
+def _call_parts(call: ToolCall, fields: tuple[str, ...], width: int) -> Iterator[Part]:
     cut = f"  {plural(call.cut, 'character')} cut from the middle" if call.cut else ""
-    yield Text.assemble("▾ ", call_label(call, width), (cut, MARK))
+    yield Part(Text.assemble("▾ ", call_label(call, width), (cut, MARK)))
     if "input" in fields and call.input:
-        yield from _verbatim(call.input, "  ")
+        yield Part(Verbatim(call.input, "  "), call.input, "input", call)
     if "output" in fields and call.output:
-        yield from _verbatim(call.output, "│ ")
+        yield Part(Verbatim(call.output, "│ "), call.output, "output", call)
     elif "output" in fields:
-        yield Text("│ (no output stored)" if call.output is None else "│ (empty)", "dim")
-
-
-def _verbatim(text: str, margin: str = "") -> Iterator[Segments]:
-    """Lines that the terminal wraps itself, since rich's wrapping is slow for megabytes."""
-    text = safe(text).removesuffix("\n")
-    if not margin:
-        yield Segments([Segment(f"{text}\n")])
-        return
-    lines, start = text.split("\n"), Segment(margin, _DIM)
-    for first in range(0, len(lines), _LINES_AT_ONCE):
-        yield Segments(
-            [part for line in lines[first : first + _LINES_AT_ONCE] for part in (start, Segment(f"{line}\n"))]
-        )
+        yield Part(Text("│ (no output stored)" if call.output is None else "│ (empty)", "dim"))
