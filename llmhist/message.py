@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from llmhist.errors import InputError
-from llmhist.fields import MESSAGE_PLACES, Record, stored_calls
+from llmhist.fields import CALLS, MESSAGE_PLACES, Record, stored_calls
 from llmhist.text.times import format_timestamp, parse_timestamp
 
 Side = Literal["prompt", "response", "both"]
@@ -174,6 +174,10 @@ class Message:
     def to_dict(self) -> dict[str, Any]:
         """The stored fields plus `session`, as `--json` prints them."""
         return {**self._record, "session": self._session}
+
+    def _drop_calls(self) -> None:
+        self._record.pop(CALLS, None)
+        self._tools = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Message) and (self._session, self._record) == (other._session, other._record)

@@ -14,35 +14,73 @@ from llmhist.pattern import spellings
 from llmhist.pattern.matcher import Matcher
 from llmhist.pattern.scanners import Scanner, by_expressions, by_substrings
 from llmhist.pattern.spellings import Spellings, any_byte, exactly
-from llmhist.pattern.stretches import Atom, telling
+from llmhist.pattern.stretches import Atom, Stretch, rarity, required, telling
+from llmhist.pattern.tree import Char, Group, Item
+
+Spelled = tuple[Spellings, ...]
+Within = Callable[[str], bool] | None
 
 _NUL = b"\0"
-_MAX_NEEDLES = 2
+_SLASH = rb"\/"
+_MAX_PASSES = 2
+_MAX_SUBSTRINGS = 3
+# About four letters. Plain text so rare is scanned for even if a stretch with classes is rarer, since that is slower.
+_RARE = 20
 _MAX_EXPRESSION = 20_000
 
 
-def build(matchers: Iterable[Matcher], within: Callable[[str], bool] | None = None) -> Scanner | None:
+def build(matchers: Iterable[Matcher], within: Within = None) -> Scanner | None:
     """A scanner that passes each line in which any of them could match; None if every line must be decoded.
 
-    With `within`, it relies only on runs of the characters for which that holds.
+    With `within`, it relies on just one run of characters for which that holds. The rest may lie in other lines.
     """
-    stretches: set[tuple[Spellings, ...]] = set()
+    stretches: set[Spelled] = set()
+    plain: list[list[Spelled]] = []
     for matcher in matchers:
         tree, ignore_case = matcher.regex.tree, matcher.ignore_case
-        if not (found := tree and telling(tree, partial(_rarity, ignore_case, within))):
+        if tree is None or not (found := telling(tree, partial(_rarity, ignore_case, within))):
             return None
-        stretches.update(tuple(spellings.of(atom, ignore_case) for atom in stretch) for stretch in found)
-    escapes = {escape for stretch in stretches for each in stretch for escape in each.escapes}
-    if needles := _needles(stretches):
-        return by_substrings([_NUL, *needles, *escapes & {rb"\/"}], _escape_starts(escapes - {rb"\/"}))
+        stretches.update(_spelled(stretch, ignore_case) for stretch in found)
+        plain += (_plain_parts(branch, ignore_case, within) for branch in tree.branches)
+    if all(plain) and len(needles := _needles(plain)) <= _MAX_PASSES:
+        escapes = _escapes(part for parts in plain for part in parts)
+        always = [_NUL, *escapes & {_SLASH}]
+        return by_substrings([*needles, *([each] for each in always)], _escape_starts(escapes - {_SLASH}))
     expressions = sorted("".join(each.expression() for each in stretch) for stretch in stretches)
     if sum(map(len, expressions)) > _MAX_EXPRESSION:
         return None
-    return by_expressions([exactly(_NUL), *expressions, *_escape_expressions(escapes)])
+    return by_expressions([exactly(_NUL), *expressions, *_escape_expressions(_escapes(stretches))])
+
+
+def _plain_parts(items: list[Item], ignore_case: bool, within: Within) -> list[Spelled]:
+    """The stretches with one usual spelling that every match of a sequence holds, if they tell enough."""
+    weigh = partial(_rarity, ignore_case, within)
+
+    def weigh_plain(atom: Atom) -> float | None:
+        is_plain = isinstance(atom, Char) and len(spellings.of(atom, ignore_case).usual) == 1
+        return weigh(atom) if is_plain else None
+
+    parts = required(items, weigh_plain)[: 1 if within else _MAX_SUBSTRINGS]
+    enough = min(_RARE, rarity(telling(Group([items]), weigh), weigh))
+    return [_spelled(part, ignore_case) for part in parts] if rarity(parts[:1], weigh) >= enough else []
+
+
+def _needles(plain: list[list[Spelled]]) -> list[list[bytes]]:
+    """As bytes, less each list that is found only in lines where an earlier one is."""
+    kept: list[list[bytes]] = []
+    for parts in plain:
+        needles = [b"".join(min(each.usual) for each in part) for part in parts]
+        if not any(all(any(old in new for new in needles) for old in earlier) for earlier in kept):
+            kept.append(needles)
+    return kept
+
+
+def _spelled(stretch: Stretch, ignore_case: bool) -> Spelled:
+    return tuple(spellings.of(atom, ignore_case) for atom in stretch)
 
 
 @lru_cache(None, typed=True)
-def _rarity(ignore_case: bool, within: Callable[[str], bool] | None, atom: Atom) -> float | None:
+def _rarity(ignore_case: bool, within: Within, atom: Atom) -> float | None:
     """A rough guess, which only decides what is scanned for."""
     spelled = spellings.of(atom, ignore_case)
     if within and (spelled.leads or not all(map(within, spelled.chars))):
@@ -58,13 +96,8 @@ def _share(char: str) -> float:
     )
 
 
-def _needles(stretches: set[tuple[Spellings, ...]]) -> list[bytes]:
-    """The stretches as substrings, if they are few and each has one usual spelling."""
-    if any(len(each.usual) != 1 or each.leads or each.controls for stretch in stretches for each in stretch):
-        return []
-    needles = {b"".join(min(each.usual) for each in stretch) for stretch in stretches}
-    shortest = [needle for needle in needles if not any(other in needle for other in needles - {needle})]
-    return shortest if len(shortest) <= _MAX_NEEDLES else []
+def _escapes(stretches: Iterable[Spelled]) -> set[bytes]:
+    return {escape for stretch in stretches for each in stretch for escape in each.escapes}
 
 
 def _escape_starts(escapes: set[bytes]) -> set[bytes]:
@@ -76,7 +109,7 @@ def _escape_starts(escapes: set[bytes]) -> set[bytes]:
 
 
 def _escape_expressions(escapes: set[bytes]) -> list[str]:
-    last_bytes = defaultdict(set)
+    last_bytes: defaultdict[bytes, set[int]] = defaultdict(set)
     for escape in escapes:
         last_bytes[escape[:-1]] |= _either_case(escape[-1])
     return [

@@ -49,23 +49,26 @@ def by_expressions(expressions: Sequence[str]) -> Scanner | None:
     return scan
 
 
-def by_substrings(needles: Sequence[bytes], escapes: Collection[bytes] = ()) -> Scanner | None:
-    r"""Pick the lines that hold any of these. With a pass for each, it beats an expression only if they are few.
+def by_substrings(needles: Sequence[Sequence[bytes]], escapes: Collection[bytes] = ()) -> Scanner | None:
+    r"""Pick the lines that hold all the needles of any one list. Each list takes a pass, for its first needle.
 
-    The `escapes` begin with `\u`, so one pass rules them all out in most blocks.
+    The `escapes` pick a line too. They begin with `\u`, so in most blocks one pass rules them all out.
     """
     try:
         from stringzilla import find
     except ImportError:
         return None
-    all_needles = [*needles, *escapes]
+    usual = [(first, others) for first, *others in needles]
+    with_escapes = [*usual, *((escape, []) for escape in escapes)]
 
     def scan(block: bytes) -> list[int]:
         ends = set()
-        for needle in all_needles if find(block, rb"\u") >= 0 else needles:
+        for first, others in with_escapes if escapes and find(block, rb"\u") >= 0 else usual:
             end = 0
-            while (start := find(block, needle, end)) >= 0 and (end := block.find(b"\n", start) + 1):
-                ends.add(end)
+            while (start := find(block, first, end)) >= 0 and (end := block.find(b"\n", start) + 1):
+                begin = block.rfind(b"\n", 0, start) + 1 if others else 0
+                if not others or all(find(block, other, begin, end) >= 0 for other in others):
+                    ends.add(end)
         return sorted(ends)
 
     return scan

@@ -26,12 +26,20 @@ def telling(group: Group, weigh: Weigh) -> list[Stretch]:
     return [stretch for stretches in each for stretch in stretches] if all(each) else []
 
 
-def _best(items: list[Item], weigh: Weigh) -> list[Stretch]:
-    def rarity(stretches: list[Stretch]) -> float:
-        return min((sum(weigh(atom) or 0 for atom in stretch) for stretch in stretches), default=0)
+def required(items: list[Item], weigh: Weigh) -> list[Stretch]:
+    """Every match of a sequence holds all of these. The rarest comes first."""
+    alone = dict.fromkeys(each[0] for each in _candidates(items, weigh) if len(each) == 1 and each[0])
+    return sorted(alone, key=lambda stretch: -rarity([stretch], weigh))
 
-    best = max(_candidates(items, weigh), key=rarity)
-    return [_trimmed(stretch, weigh) for stretch in best] if rarity(best) else []
+
+def rarity(stretches: list[Stretch], weigh: Weigh) -> float:
+    """That of the most common."""
+    return min((sum(weigh(atom) or 0 for atom in stretch) for stretch in stretches), default=0)
+
+
+def _best(items: list[Item], weigh: Weigh) -> list[Stretch]:
+    best = max(_candidates(items, weigh), key=lambda stretches: rarity(stretches, weigh))
+    return [_trimmed(stretch, weigh) for stretch in best] if rarity(best, weigh) else []
 
 
 def _candidates(items: list[Item], weigh: Weigh) -> Iterator[list[Stretch]]:

@@ -1,7 +1,6 @@
 """Our dialect: text to a tree. It is small so that most text that people type means itself."""
 
 import re
-import string
 
 from llmhist.errors import PatternError
 from llmhist.pattern.tree import Char, Group, Item, OneOf, Regex, character_class, quote
@@ -119,6 +118,7 @@ class _Parser:
 
 
 def _is_punctuation(char: str) -> bool:
+    import string
     import unicodedata
 
     return char in string.punctuation or unicodedata.category(char).startswith("P")

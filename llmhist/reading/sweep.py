@@ -3,10 +3,12 @@
 A part is a stretch of a large session file, or several small files. Anything else is read a message at a time.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import TypeVar
 
 from llmhist.errors import OnError, ReadError
@@ -27,6 +29,8 @@ Part = Callable[[OnError], Iterable[Found]]
 PART_BYTES = 4 << 20
 # Below this, decoding every line takes less time than loading and compiling a prefilter.
 PREFILTER_BYTES = 256 << 10
+# Large files are opened before the work is shared, so that all processes read the same snapshot.
+_MAX_OPEN = 64
 
 
 @dataclass
@@ -39,54 +43,68 @@ class Sweep:
     prefilter: Callable[[], LineEnds | None] = lambda: None
     admits: Callable[[Record], bool] = lambda header: True
     """Whether a session file with this header is worth reading."""
+    skips: Callable[[SessionFile], bool] = lambda file: False
+    """Whether a file that is not a session can go unread."""
 
     def run(self, work: Callable[[Iterable[Found]], T], on_error: OnError) -> Iterator[T]:
         """Yield what `work`, which may run in another process, makes of each part."""
         files = reversed(self.files) if self.reverse else self.files
-        sized = [(file, _size_if_small(file)) for file in files]
-        for small, group in groupby(sized, lambda item: item[1] is not None):
-            if small:
-                yield from _map(work, self._small_parts([(file, size or 0) for file, size in group]), on_error)
+        waiting = deque((file, file_size(file)) for file in files)
+        # With `start_id`, little of a file may be read.
+        choose = None if self.start_id else self._chooser(sum(size or 0 for _, size in waiting))
+        while waiting:
+            with ExitStack() as opened:
+                parts, stream = self._plan(waiting, choose, opened)
+                yield from _map(work, parts, on_error)
+            try:
+                yield from (work([found]) for found in (self._foreign(stream, on_error) if stream else ()))
+            except ReadError as error:
+                on_error(error)
+
+    def _plan(
+        self, waiting: deque[tuple[SessionFile, int | None]], choose: LineEnds | None, opened: ExitStack
+    ) -> tuple[list[Part], SessionFile | None]:
+        """Take files and cut them into parts, up to one that must be read a message at a time, which is given too."""
+        parts: list[Part] = []
+        batch: list[SessionFile] = []
+        room, may_open = -1, _MAX_OPEN
+        while waiting and may_open:
+            file, size = waiting.popleft()
+            # An archive of any size can unpack to more than a part should hold, so only JSON lines count as small.
+            if size is not None and size <= PART_BYTES and file.path.endswith(SUFFIX):
+                if size > room:
+                    batch, room = [], PART_BYTES
+                    parts.append(partial(self._whole_files, batch, choose))
+                batch.append(file)
+                room -= size
                 continue
-            for file, _ in group:
-                try:
-                    yield from self._run_alone(file, work, on_error)
-                except ReadError as error:
-                    on_error(error)
+            room, may_open = -1, may_open - 1
+            try:
+                if snapshot := open_snapshot(file):
+                    parts += self._stretches(file, opened.enter_context(snapshot), choose)
+                elif not self.skips(file):
+                    return parts, file
+            except ReadError as error:
+                parts.append(partial(_failed, error))
+        return parts, None
 
-    def _run_alone(self, file: SessionFile, work: Callable[[Iterable[Found]], T], on_error: OnError) -> Iterator[T]:
-        if (snapshot := open_snapshot(file)) is None:
-            yield from (work([found]) for found in self._foreign(file, on_error))
-            return
-        with snapshot:
-            start = snapshot.seek(self.start_id)
-            choose = self._chooser(snapshot.end - start)
-            bounds = [*range(start, snapshot.end, PART_BYTES), snapshot.end]
-            parts = [partial(self._stretch, file, snapshot, choose, *stretch) for stretch in pairwise(bounds)]
-            yield from _map(work, parts[::-1] if self.reverse else parts, on_error)
-            self._report_torn(snapshot, on_error)
-
-    def _small_parts(self, sized: list[tuple[SessionFile, int]]) -> list[Part]:
-        batches: list[list[SessionFile]] = []
-        room = 0
-        for file, size in sized:
-            if size > room or not batches:
-                batches.append([])
-                room = PART_BYTES
-            batches[-1].append(file)
-            room -= size
-        choose = None if self.start_id else self._chooser(sum(size for _, size in sized))
-        return [partial(self._whole_files, batch, choose) for batch in batches]
+    def _stretches(self, file: SessionFile, snapshot: Snapshot, choose: LineEnds | None) -> list[Part]:
+        start = snapshot.seek(self.start_id)
+        choose = choose or (self._chooser(snapshot.end - start) if self.start_id else None)
+        bounds = [*range(start, snapshot.end, PART_BYTES), snapshot.end]
+        parts: list[Part] = [partial(self._stretch, file, snapshot, choose, *each) for each in pairwise(bounds)]
+        ending = [partial(self._ending, snapshot)] if self.strict else []
+        return [*(reversed(parts) if self.reverse else parts), *ending]
 
     def _whole_files(self, files: list[SessionFile], choose: LineEnds | None, on_error: OnError) -> Iterator[Found]:
         for file in files:
             try:
                 if (snapshot := open_file(file)) is None:
-                    yield from self._foreign(file, on_error)
+                    yield from () if self.skips(file) else self._foreign(file, on_error)
                     continue
                 with snapshot:
                     yield from self._lines(file, snapshot, choose, snapshot.seek(self.start_id), snapshot.end, on_error)
-                    self._report_torn(snapshot, on_error)
+                    yield from self._ending(snapshot, on_error)
             except ReadError as error:
                 on_error(error)
 
@@ -94,8 +112,11 @@ class Sweep:
         self, file: SessionFile, snapshot: Snapshot, choose: LineEnds | None, start: int, stop: int, on_error: OnError
     ) -> Iterator[Found]:
         """The lines that end between two offsets."""
-        start, stop = snapshot.line_start(start), stop if stop == snapshot.end else snapshot.line_start(stop)
-        return self._lines(file, snapshot, choose, start, stop, on_error)
+        try:
+            start, stop = snapshot.line_start(start), stop if stop == snapshot.end else snapshot.line_start(stop)
+            yield from self._lines(file, snapshot, choose, start, stop, on_error)
+        except ReadError as error:
+            on_error(error)
 
     def _lines(
         self, file: SessionFile, snapshot: Snapshot, choose: LineEnds | None, start: int, stop: int, on_error: OnError
@@ -113,11 +134,19 @@ class Sweep:
             yield message, file, entry.line_of
 
     def _chooser(self, size: int) -> LineEnds | None:
-        return self.prefilter() if size >= PREFILTER_BYTES else None
+        if size < PREFILTER_BYTES:
+            return None
+        # Once it has freed this much, glibc reuses the memory of blocks, instead of asking the kernel for each.
+        bytes(8 << 20)
+        return self.prefilter()
 
-    def _report_torn(self, snapshot: Snapshot, on_error: OnError) -> None:
-        if self.strict:
-            snapshot.report_torn_line(on_error)
+    def _ending(self, snapshot: Snapshot, on_error: OnError) -> Iterable[Found]:
+        try:
+            if self.strict:
+                snapshot.report_torn_line(on_error)
+        except ReadError as error:
+            on_error(error)
+        return ()
 
 
 def _map(work: Callable[[Iterable[Found]], T], parts: Sequence[Part], on_error: OnError) -> Iterator[T]:
@@ -125,16 +154,19 @@ def _map(work: Callable[[Iterable[Found]], T], parts: Sequence[Part], on_error: 
         errors: list[ReadError] = []
         return work(part(errors.append)), errors
 
+    previous: set[object] = set()
     for result, errors in ordered_map(run, parts):
         for error in errors:
-            on_error(error)
+            # A fault of a whole file is met by each of its parts.
+            if error.args not in previous:
+                on_error(error)
+        previous = {error.args for error in errors if not error.line}
         yield result
 
 
-def _size_if_small(file: SessionFile) -> int | None:
-    """An archive of any size can unpack to more than a part should hold, so only JSON lines count as small."""
-    size = file_size(file) if file.path.endswith(SUFFIX) else None
-    return size if size is not None and size <= PART_BYTES else None
+def _failed(error: ReadError, on_error: OnError) -> Iterable[Found]:
+    on_error(error)
+    return ()
 
 
 def _line_at(snapshot: Snapshot, start: int, text: Text | None, offset: int) -> int:

@@ -18,6 +18,7 @@ from llmhist.reading.sweep import Found, Sweep
 from llmhist.search.hit import Hit
 from llmhist.search.notes import Note
 from llmhist.search.query import Query
+from llmhist.store.snapshot import LineEnds
 from llmhist.text.plural import plural
 from llmhist.text.times import time_key
 
@@ -55,7 +56,8 @@ class Search:
             files,
             start_id,
             reverse and sort == "session",
-            prefilter=cache(query.prefilter),
+            prefilter=cache(self._prefilter),
+            skips=query.cannot_match,
             admits=filter.admits_header,
         )
         self._query = query
@@ -64,7 +66,7 @@ class Search:
         self._on_error = on_error
         self._found = self._undecided = 0
         self._passed_over: Counter[int] = Counter()
-        self._cancelled = self._started = self._in_calls = False
+        self._cancelled = self._started = self._in_calls = self._drops_calls = False
         self._hits: Iterator[Hit] = self._take(by_time=sort == "time", reverse=reverse)
 
     def __iter__(self) -> "Search":
@@ -109,6 +111,20 @@ class Search:
         if self._in_calls:
             notes.append(Note(f"{'more' if self._found else 'some'} {self._query.missed}", "with_calls"))
         return notes
+
+    def _drop_unsearched_calls(self) -> None:
+        """For a caller that shows only matches. Passing calls between processes takes longer than finding them."""
+        self._drops_calls = not self._query.places.in_calls
+
+    def _prefilter(self) -> LineEnds | None:
+        """Calls are scanned only if they are searched, or until it is known that the note on them is due."""
+        query = self._query
+        if (everywhere := query.prefilter()) is None or query.places.in_calls:
+            return everywhere
+        from llmhist.search.outside_calls import outside_calls
+
+        narrowed = outside_calls(everywhere)
+        return lambda block: (narrowed if self._in_calls or not query.notes_calls else everywhere)(block)
 
     def _count_only(self) -> None:
         with reporting(self._on_error) as on_error:
@@ -162,6 +178,8 @@ class Search:
                 continue
             total += found
             if keep and found:
+                if self._drops_calls:
+                    message._drop_calls()
                 kept.append(message)
         return _Sifted(kept, total, passed_over, undecided, self._in_calls)
 

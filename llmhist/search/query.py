@@ -1,14 +1,20 @@
 """What is searched for: patterns, how they combine, and where they are looked for."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from heapq import merge
+from typing import TYPE_CHECKING
 
 from llmhist.errors import InputError
 from llmhist.message import Message
 from llmhist.pattern.matcher import Matcher
+from llmhist.reading.locate import SessionFile
 from llmhist.search.places import Places
 from llmhist.store.snapshot import LineEnds
 from llmhist.text.spans import Span
+
+if TYPE_CHECKING:
+    from llmhist.search.unparsed import Unparsed
 
 
 class Query:
@@ -28,13 +34,21 @@ class Query:
         self.invert = invert
         self._combine = all if match_all else any
         self._with_calls = places.with_calls() if places.by_default and not invert else None
+        self.notes_calls = self._with_calls is not None
+        """Whether `would_match_with_calls` can hold."""
+        # A match of a regex's own text, where the regex has none, is noted too.
+        self._readings = [] if invert else [*matchers, *(each.as_text for each in matchers if each.as_text)]
 
     def candidates(self, message: Message) -> list[list[str]]:
         """The texts of each thing in a message that can be found: here, of the message itself."""
+        if not self.places.in_calls:
+            return [list(map(message.text, self.places.in_message))]
         return [[each.text for each in self.places.texts(message)]]
 
     def matches(self, texts: Sequence[str]) -> bool:
         """Whether any pattern, or with `match_all` each, occurs in one of these texts."""
+        if len(self.matchers) == 1:
+            return any(map(self.matchers[0].occurs_in, texts))
         return self._combine(any(map(matcher.occurs_in, texts)) for matcher in self.matchers)
 
     def passed_over(self, texts: Sequence[str]) -> list[int]:
@@ -60,8 +74,17 @@ class Query:
     def prefilter(self) -> LineEnds | None:
         from llmhist.pattern import prefilter
 
-        readings = [*self.matchers, *(matcher.as_text for matcher in self.matchers if matcher.as_text)]
-        return None if self.invert or not readings else prefilter.build(readings)
+        return prefilter.build(self._readings) if self._readings else None
+
+    def cannot_match(self, file: SessionFile) -> bool:
+        """Whether a file that is not a session is known, without parsing it, to hold nothing to find or to note."""
+        return bool(self._readings) and self._unparsed.cannot_match(file)
+
+    @cached_property
+    def _unparsed(self) -> "Unparsed":
+        from llmhist.search.unparsed import Unparsed
+
+        return Unparsed(self._readings)
 
 
 def _distinct(spans: Iterable[Span]) -> Iterator[Span]:

@@ -18,6 +18,8 @@ from llmhist.text.jsontext import MAX_MESSAGE_BYTES, Unreadable
 
 # Large enough to make a read cheap, small enough to be scanned from the processor's cache.
 _BLOCK = 256 << 10
+_LARGE_BLOCK = 1 << 20
+_KEPT = 8 << 20
 _GLIMPSE = 4 << 10
 
 Line = tuple[int, int, bytes]
@@ -125,18 +127,21 @@ class Snapshot:
         # A reader that chooses reads on to `stop`; any other may well want just one line.
         size = _BLOCK if choose else _GLIMPSE
         while start < stop:
-            block = self._read(min(size, stop - start), start)
+            # A last scrap is not worth a read of its own.
+            block = self._read(size if stop - start > size * 2 else stop - start, start)
             whole = block.rfind(b"\n") + 1
             if not whole:
-                end, line = self._long_line(start, stop)
-                yield start, end, line
+                end, line = self._long_line(start, stop, block)
+                if not choose or not line.endswith(b"\n") or len(line) > MAX_MESSAGE_BYTES or choose(line):
+                    yield start, end, line
                 start = end
                 continue
             for end in (choose or _every_line)(block):
                 begin = block.rfind(b"\n", 0, end - 1) + 1
                 yield start + begin, start + end, block[begin:end]
             start += whole
-            size = min(size * 4, _BLOCK)
+            # What follows a block's last LF is read and scanned again, so long lines call for larger blocks.
+            size = min(size * 4, _LARGE_BLOCK if choose and whole < len(block) * 0.8 else max(size, _BLOCK))
 
     def chunks(self, start: int, stop: int) -> Iterator[bytes]:
         for offset in range(start, stop, _BLOCK):
@@ -207,15 +212,18 @@ class Snapshot:
             except Unreadable:
                 continue
 
-    def _long_line(self, start: int, stop: int) -> tuple[int, bytes]:
-        """Read a line that has no LF within a block."""
-        size = 0
-        for chunk in self.chunks(start, stop):
+    def _long_line(self, start: int, stop: int, head: bytes = b"") -> tuple[int, bytes]:
+        """Read on from the `head` of a line to its end."""
+        size, pieces = len(head), [head]
+        for chunk in self.chunks(start + size, stop):
             found = chunk.find(b"\n") + 1
+            # A line of many megabytes is read again instead, so that it is never held twice.
+            pieces = [*pieces, chunk[: found or None]] if size < _KEPT else []
             size += found or len(chunk)
             if found:
                 break
-        return start + size, self._read(min(size, MAX_MESSAGE_BYTES + 1), start)
+        line = b"".join(pieces) if pieces else self._read(min(size, MAX_MESSAGE_BYTES + 1), start)
+        return start + size, line[: MAX_MESSAGE_BYTES + 1]
 
     def _read_header(self) -> None:
         start, stop, line = self._first_line()

@@ -128,7 +128,7 @@ def test_both_scanners_pick_the_lines_that_hold_a_needle_wherever_it_lies():
         lines = block.split(b"\n")[:-1]
         ends = accumulate(len(each) + 1 for each in lines)
         expected = [end for end, each in zip(ends, lines, strict=True) if needle in each]
-        assert by_substrings([needle])(block) == by_expressions([needle.decode()])(block) == expected, (needle, block)
+        assert by_substrings([[needle]])(block) == by_expressions([needle.decode()])(block) == expected, (needle, block)
         picked += len(expected)
     assert picked > 300
 

@@ -106,6 +106,8 @@ def command(
     )
     if quiet or count:
         return print_count(search, quiet=quiet)
+    if not json and template is None:
+        search._drop_unsearched_calls()
     printer = _SessionNames() if names else _MatchedText() if only_matching else printer
     with choice.printing(printer, history, color) as printer:
         print_hit = partial(printer.lines, context=context or 0) if by_line else printer.hit

@@ -60,6 +60,7 @@ LAST = (
         json="agents.claude_code",
         folders=lambda: [moved("CLAUDE_CONFIG_DIR", home() / ".claude") / "projects"],
         side_files=("sessions-index.json", "agent-*.meta.json", "tool-results/*", "workflows/*/journal.jsonl"),
+        skimmer="agents.claude_code_skimmer",
         resume=("claude", "--resume", "{id}"),
     ),
     Format("sharegpt", "ShareGPT", json="logs.sharegpt"),

@@ -34,6 +34,11 @@ class Format(NamedTuple):
     """If there are any, `side_files` applies only where a neighbour or a folder above has one of these names."""
     companions: Callable[[str], Iterable[str]] = lambda path: ()
     """For a file of chats, the other files and folders whose change means that it must be read again."""
+    skimmer: str | None = None
+    """The module whose `Skimmer` tells when a file's bytes hold every word that is read from it.
+
+    `find` then leaves a file unparsed if those bytes can't match. Without one, every file is parsed.
+    """
     formerly: str | None = None
     """The format that llmhist 1.0 took its files for."""
     resume: tuple[str, ...] = ()
