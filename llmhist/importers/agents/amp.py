@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from urllib.parse import unquote
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, prompt_texts, reporting, value_at
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.chat import Chat, reporting
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import usage
-from llmhist.text.jsontext import Unreadable
 from llmhist.text.times import parse_timestamp
 
 NAME = "amp"
@@ -34,11 +32,10 @@ def _chat(stream: RecordStream, thread: Record) -> Chat:
     chat = Chat(NAME, stream, fields.label(thread, "id"), parse_timestamp(thread.get("created")))
     chat.title = fields.label(thread, "title")
     chat.descend(fields.label(thread, "mainThreadID"), fields.label(thread, "originThreadID"))
-    trees = value_at(thread, "env", "initial").get("trees")
-    tree = value_at(trees[0]) if isinstance(trees, list) and trees else {}
+    tree = fields.first_object(fields.object_at(thread, "env", "initial").get("trees"))
     if (uri := fields.label(tree, "uri") or "").startswith("file:///"):
-        chat.project = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(uri.removeprefix("file://")))
-    if (ref := fields.label(value_at(tree, "repository"), "ref") or "").startswith("refs/heads/"):
+        chat.project = fields.path_of(uri)
+    if (ref := fields.label(fields.object_at(tree, "repository"), "ref") or "").startswith("refs/heads/"):
         chat.git_branch = ref.removeprefix("refs/heads/")
     for place, message in enumerate(chat.each_of(thread, "messages")):
         with reporting(chat, f"message {place + 1}"):
@@ -49,8 +46,8 @@ def _chat(stream: RecordStream, thread: Record) -> Chat:
 def _take(chat: Chat, message: Record, id: str) -> None:
     fields.require(message, "role", "content")
     content = fields.blocks(message, "content")
-    if (role := message["role"]) == "assistant":
-        counts, state = value_at(message, "usage"), value_at(message, "state")
+    if (role := fields.role(message, "user", "assistant", "info")) == "assistant":
+        counts, state = fields.object_at(message, "usage"), fields.object_at(message, "state")
         chat.answer(
             chat.pieces(content),
             id,
@@ -63,16 +60,14 @@ def _take(chat: Chat, message: Record, id: str) -> None:
         for block in filter(blocks.is_result, content):
             _take_result(chat, fields.label(block, "toolUseID"), fields.child(block, "run"))
         if said := [block for block in content if not blocks.is_result(block)]:
-            chat.prompt("\n".join(prompt_texts(said)), id, value_at(message, "meta").get("sentAt"))
-    elif role != "info":
-        raise Unreadable("`role` is not a known one")
+            chat.prompt("\n".join(blocks.prompt_texts(said)), id, fields.object_at(message, "meta").get("sentAt"))
 
 
 def _take_result(chat: Chat, id: str | None, run: Record) -> None:
     if (status := run.get("status")) != "done" and status not in _FAILURES:
         return
     result = run.get("result") if status == "done" else run.get("error") or run.get("reason")
-    facts = value_at(result)
+    facts = fields.object_at(result)
     text = next((facts[key] for key in ("output", "content", "message") if isinstance(facts.get(key), str)), result)
     failed = status != "done" or facts.get("exitCode") not in (0, None)
     chat.result(id, blocks.output_text(text), error=failed, denied=status == "rejected-by-user")

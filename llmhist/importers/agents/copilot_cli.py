@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, feed, value_at
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.files.side_files import side_text
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.chat import Chat, feed
 from llmhist.importers.parsing.stream import RecordStream
-from llmhist.importers.parsing.usage import Usage, total, usage
+from llmhist.importers.parsing.usage import Usage, growth, total, usage
 from llmhist.text.times import parse_timestamp
 
 NAME = "copilot-cli"
@@ -22,7 +22,7 @@ _TITLE = re.compile(r"""^(?:name|summary): (["']?)([^|>\s].*?)\1\r?$""", re.MULT
 
 
 def recognises(record: Record) -> bool:
-    data, kind = value_at(record, "data"), record.get("type")
+    data, kind = fields.object_at(record, "data"), record.get("type")
     is_message = kind in ("user.message", "assistant.message") and "content" in data and "parentId" in record
     return is_message or (kind == "session.start" and "sessionId" in data)
 
@@ -66,14 +66,14 @@ class _Session:
         of_call = "toolCallId" if kind.startswith("subagent.") else "parentToolCallId"
         chat = self._chat(fields.label(record, "agentId") or fields.label(data, of_call))
         if kind == "session.start":
-            context = value_at(data, "context")
+            context = fields.object_at(data, "context")
             chat.id, chat.started = fields.label(data, "sessionId"), parse_timestamp(data.get("startTime") or time)
             chat.project, chat.git_branch = fields.label(context, "cwd"), fields.label(context, "branch")
             self._model = fields.label(data, "selectedModel")
         elif kind == "session.model_change":
             self._model = fields.label(data, "newModel")
         elif kind == "session.shutdown":
-            self._count_input(value_at(data, "modelMetrics"))
+            self._count_input(fields.object_at(data, "modelMetrics"))
         elif kind == "user.message":
             self._take_prompt(chat, data, id, time)
         elif kind == "assistant.message":
@@ -81,7 +81,7 @@ class _Session:
             model, tokens = fields.label(data, "model") or self._model, usage(data, "", "outputTokens")
             chat.answer(fields.texts(data, "content"), id, time, model=model, usage=tokens)
             for request in fields.children(data, "toolRequests"):
-                if "prompt" in (task := value_at(request, "arguments")):
+                if "prompt" in (task := fields.object_at(request, "arguments")):
                     self._tasks[call_id := fields.label(request, "toolCallId")] = chat, task
                     self._give_task(call_id)
         elif kind == "tool.execution_start":
@@ -129,18 +129,17 @@ class _Session:
         The counts include those of earlier runs, unless they have started over.
         """
         counts = total(
-            usage(value_at(each, "usage"), "inputTokens", "", "cacheReadTokens") for each in by_model.values()
+            usage(fields.object_at(each, "usage"), "inputTokens", "", "cacheReadTokens") for each in by_model.values()
         )
         if not counts:
             return
-        before = self._counted if all(counts.get(name, 0) >= count for name, count in self._counted.items()) else {}
-        self._counted = counts
+        used, self._counted = growth(self._counted, counts), counts
         if last := next((turn for turn in reversed(self._main.turns) if turn.adds), None):
-            last.usage = total([last.usage, {name: count - before.get(name, 0) for name, count in counts.items()}])
+            last.usage = total([last.usage, used])
 
 
 def _take_result(chat: Chat, data: Record, id: str | None, time: object) -> None:
-    call_id, error = fields.label(data, "toolCallId"), value_at(data, "error")
+    call_id, error = fields.label(data, "toolCallId"), fields.object_at(data, "error")
     output = blocks.output_text(fields.child(data, "result").get("content") or error.get("message"))
     exit_code = _EXIT_CODE.search(output[-200:]) if chat.is_shell(call_id) else None
     failed = data.get("success") is False or (exit_code is not None and exit_code[1] != "0")

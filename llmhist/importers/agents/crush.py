@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, reporting
-from llmhist.importers.agents.chat_rows import changed_chats, decoded, first_row, require_columns
 from llmhist.importers.conversation import Call, Conversation
+from llmhist.importers.files.chat_rows import changed_chats, decoded, first_row, require_columns
 from llmhist.importers.files.sqlite import Database
 from llmhist.importers.parsing import fields
-from llmhist.text.jsontext import Unreadable
+from llmhist.importers.parsing.chat import Chat, reporting
 from llmhist.text.times import parse_timestamp
 
 NAME = "crush"
@@ -51,8 +50,7 @@ def _fill(database: Database, chat: Chat, session: Record) -> None:
 
 
 def _take(chat: Chat, message: Record) -> None:
-    if (role := message["role"]) not in ("user", "assistant", "tool", "system"):
-        raise Unreadable("`role` is not a known one")
+    role = fields.role(message, "user", "assistant", "tool", "system")
     pieces: list[str | Call] = []
     ending = None
     for part in fields.children(message, "parts"):

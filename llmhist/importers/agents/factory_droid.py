@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, gather, prompt_texts, value_at
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.files.side_files import side_record
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.chat import Chat, gather
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import usage
-from llmhist.text.jsontext import Unreadable
 
 NAME = "factory-droid"
 
@@ -24,12 +23,12 @@ _REFUSAL = re.compile(r"(Error: )?Tool execution (was )?(cancelled|rejected) by 
 
 def recognises(record: Record) -> bool:
     # Pi's messages have a time of their own.
-    return _is_header(record) or (continues(record) and "timestamp" not in value_at(record, "message"))
+    return _is_header(record) or (continues(record) and "timestamp" not in fields.object_at(record, "message"))
 
 
 def continues(record: Record) -> bool:
     is_message = record.get("type") == "message" and record.keys() >= {"id", "timestamp"}
-    return is_message and value_at(record, "message").keys() >= {"role", "content"}
+    return is_message and fields.object_at(record, "message").keys() >= {"role", "content"}
 
 
 def read(stream: RecordStream) -> Iterator[Conversation]:
@@ -64,16 +63,14 @@ def _take(chat: Chat, record: Record) -> None:
 def _take_message(chat: Chat, message: Record, id: str | None, time: object) -> None:
     fields.require(message, "role", "content")
     content = fields.blocks(message, "content")
-    if message["role"] == "assistant":
+    if fields.role(message, "user", "assistant", "system") == "assistant":
         chat.answer(chat.pieces(content), id, time, model=fields.label(message, "modelId"))
         return
-    if message["role"] not in ("user", "system"):
-        raise Unreadable("`role` is not a known one")
     for block in filter(blocks.is_result, content):
         output = blocks.output_text(block.get("content"))
         failed = block.get("is_error") is True or output.startswith("Error: ")
         chat.result(fields.label(block, "tool_use_id"), output, error=failed, denied=bool(_REFUSAL.match(output)))
-    text = _typed(prompt_texts([block for block in content if not blocks.is_result(block)]))
+    text = _typed(blocks.prompt_texts([block for block in content if not blocks.is_result(block)]))
     if text in _CANCELLED:
         chat.answer([], id, time, ending="cancelled")
     elif text and message["role"] == "user" and message.get("visibility") not in ("llm_only", "user_only"):

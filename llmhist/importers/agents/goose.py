@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, gather, prompt_texts, reporting, value_at
 from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.chat import Chat, gather, reporting
 from llmhist.importers.parsing.keys import digest
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import Usage, usage
@@ -58,7 +58,11 @@ def take_message(chat: Chat, message: Record, model: str | None = None) -> None:
     fields.require(message, "role", "content")
     if message["role"] not in ("user", "assistant"):
         raise Unreadable("`role` is neither `user` nor `assistant`")
-    time, facts, content = message.get("created"), value_at(message, "metadata"), fields.blocks(message, "content")
+    time, facts, content = (
+        message.get("created"),
+        fields.object_at(message, "metadata"),
+        fields.blocks(message, "content"),
+    )
     chat.started = chat.started or parse_timestamp(time)
     if facts.get("userVisible") is False:
         return
@@ -68,13 +72,13 @@ def take_message(chat: Chat, message: Record, model: str | None = None) -> None:
         chat.answer(
             [_piece(chat, block) for block in shown],
             time=time,
-            model=fields.label(value_at(facts, "inference"), "resolvedModel", "requestedModel") or model,
+            model=fields.label(fields.object_at(facts, "inference"), "resolvedModel", "requestedModel") or model,
             usage=usage(facts.get("usage"), "inputTokens", "outputTokens", "cacheReadTokens"),
             ending="length" if facts.get("outputTokenLimitReached") else None,
         )
     for block in results:
         _take_result(chat, fields.label(block, "id"), fields.child(block, "toolResult"))
-    if message["role"] == "user" and (text := "\n".join(prompt_texts(shown))):
+    if message["role"] == "user" and (text := "\n".join(blocks.prompt_texts(shown))):
         chat.prompt(text, digest(time, text), time)
 
 
@@ -84,14 +88,14 @@ def _is_header(record: Record) -> bool:
 
 
 def _is_for(reader: str, block: Record) -> bool:
-    audience = value_at(block, "annotations").get("audience")
+    audience = fields.object_at(block, "annotations").get("audience")
     return not isinstance(audience, list) or reader in audience
 
 
 def _piece(chat: Chat, block: Record) -> str | Call:
     if block.get("type") not in ("toolRequest", "frontendToolRequest"):
         return fields.words(block)
-    request = value_at(block, "toolCall", "value")
+    request = fields.object_at(block, "toolCall", "value")
     return chat.call(fields.label(block, "id"), fields.label(request, "name"), request.get("arguments"))
 
 
@@ -100,7 +104,9 @@ def _take_result(chat: Chat, id: str | None, result: Record) -> None:
     content = value.get("content", value) if isinstance(value, dict) else value
     if isinstance(content, list):
         # Output often comes twice: for the model, and to be shown.
-        content = [value_at(item, "resource") or item for item in content if _is_for("assistant", item)] or content
+        content = [
+            fields.object_at(item, "resource") or item for item in content if _is_for("assistant", item)
+        ] or content
     output = blocks.output_text(content)
-    failed = result.get("status") == "error" or value_at(value).get("isError") is True
+    failed = result.get("status") == "error" or fields.object_at(value).get("isError") is True
     chat.result(id, output, error=failed, denied=output.startswith(_REFUSAL))

@@ -6,11 +6,11 @@ from functools import partial
 
 from llmhist.fields import Record
 from llmhist.importers.agents import goose
-from llmhist.importers.agents.chat import Chat, reporting, value_at
-from llmhist.importers.agents.chat_rows import changed_chats, decoded, first_row, require_columns
 from llmhist.importers.conversation import Conversation
+from llmhist.importers.files.chat_rows import changed_chats, decoded, first_row, require_columns
 from llmhist.importers.files.sqlite import Database
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.chat import Chat, reporting
 from llmhist.text.jsontext import Unreadable
 
 _SESSION_FACTS = (
@@ -39,7 +39,7 @@ def _version(database: Database, session: Record) -> object:
 def _fill(database: Database, chat: Chat, session: Record) -> None:
     whole, model = goose.describe(chat, session), None
     with suppress(Unreadable):
-        model = fields.label(value_at(decoded(session, "model_config_json"), "model_config_json"), "model_name")
+        model = fields.label(fields.object_at(decoded(session, "model_config_json"), "model_config_json"), "model_name")
     for row in database.rows("select * from messages where session_id = ? order by id", [session["id"]]):
         with reporting(chat, f"message {row['id']}"):
             facts = decoded(row, "metadata_json")["metadata_json"] if row.get("metadata_json") else None

@@ -7,12 +7,12 @@ from io import BytesIO
 from llmhist.errors import ReadError
 from llmhist.fields import Record
 from llmhist.importers.agents import openclaw, pi
-from llmhist.importers.agents.chat import Chat, reporting
-from llmhist.importers.agents.chat_rows import changed_chats, decoded, require_columns
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.files import compressed
+from llmhist.importers.files.chat_rows import changed_chats, decoded, require_columns
 from llmhist.importers.files.sqlite import Database
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.chat import Chat, reporting
 from llmhist.text.jsontext import MAX_MESSAGE_BYTES, TOO_LARGE, Unreadable
 
 

@@ -6,17 +6,17 @@ from pathlib import Path
 from llmhist.errors import ReadError
 from llmhist.fields import Record
 from llmhist.importers.agents import opencode_messages as messages
-from llmhist.importers.agents.chat import Chat, reporting, value_at
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.files.side_files import side_json
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.chat import Chat, reporting
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.text.jsontext import Unreadable
 
 
 def recognises(record: Record) -> bool:
-    info = value_at(record, "info") or record
-    is_session = str(info.get("id")).startswith("ses_") and "created" in value_at(info, "time")
+    info = fields.object_at(record, "info") or record
+    is_session = str(info.get("id")).startswith("ses_") and "created" in fields.object_at(info, "time")
     return is_session and ("info" in record or "projectID" in record)
 
 
@@ -28,16 +28,16 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 def _chat(stream: RecordStream, info: Record, folder: str) -> Chat:
     fields.require(info, "id")
     chat = Chat(messages.source_of(stream.options, folder), stream, fields.label(info, "id"))
-    directory = fields.label(value_at(info, "location") or info, "directory")
-    chat.descend(fields.label(info, "parentID"), fields.label(value_at(info, "fork"), "sessionID"))
-    messages.describe(chat, fields.label(info, "title"), value_at(info, "time").get("created"), directory)
+    directory = fields.label(fields.object_at(info, "location") or info, "directory")
+    chat.descend(fields.label(info, "parentID"), fields.label(fields.object_at(info, "fork"), "sessionID"))
+    messages.describe(chat, fields.label(info, "title"), fields.object_at(info, "time").get("created"), directory)
     return chat
 
 
 def _exported(stream: RecordStream, export: Record) -> Chat:
     chat = _chat(stream, fields.child(export, "info"), "")
     for message in chat.each_of(export, "messages"):
-        with reporting(chat, f"message {fields.label(value_at(message, 'info') or message, 'id')}"):
+        with reporting(chat, f"message {fields.label(fields.object_at(message, 'info') or message, 'id')}"):
             if "info" in message:
                 fields.require(message, "parts")
                 messages.take(chat, fields.child(message, "info"), fields.children(message, "parts"), None)
@@ -68,4 +68,4 @@ def _records(chat: Chat, folder: Path, storage: Path) -> Iterator[tuple[str, Rec
 
 
 def _created(message: Record) -> float:
-    return time if isinstance(time := value_at(message, "time").get("created"), int | float) else 0
+    return time if isinstance(time := fields.object_at(message, "time").get("created"), int | float) else 0

@@ -6,11 +6,11 @@ from functools import partial
 
 from llmhist.fields import Record
 from llmhist.importers.agents import opencode_messages as messages
-from llmhist.importers.agents.chat import Chat, reporting
-from llmhist.importers.agents.chat_rows import changed_chats, decoded, first_row, require_columns
 from llmhist.importers.conversation import Conversation
+from llmhist.importers.files.chat_rows import changed_chats, decoded, first_row, require_columns
 from llmhist.importers.files.sqlite import Database
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.chat import Chat, reporting
 
 _SESSION_FACTS = ("id", "title", "directory", "parent_id", "fork_session_id", "time_created", "time_updated")
 _MESSAGE_COLUMNS = "id session_id time_created time_updated data"

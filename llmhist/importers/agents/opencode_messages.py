@@ -8,10 +8,11 @@ import re
 from pathlib import Path
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, saved_output, value_at
 from llmhist.importers.conversation import Call
+from llmhist.importers.files.side_files import saved_output
 from llmhist.importers.parsing import blocks, fields
 from llmhist.importers.parsing.calls import call
+from llmhist.importers.parsing.chat import Chat
 from llmhist.importers.parsing.stream import Options
 from llmhist.importers.parsing.usage import usage
 from llmhist.text.jsontext import Unreadable
@@ -62,15 +63,15 @@ def _take_prompt(chat: Chat, message: Record, parts: list[Record] | None) -> Non
         has_files = any(part.get("type") == "file" for part in parts)
     text = "\n\n".join(filter(None, texts)).removeprefix(_TASK_PREAMBLE)
     if text or has_files:
-        chat.prompt(text, fields.label(message, "id"), value_at(message, "time").get("created"))
+        chat.prompt(text, fields.label(message, "id"), fields.object_at(message, "time").get("created"))
 
 
 def _take_answer(chat: Chat, message: Record, parts: list[Record], root: Path | None) -> None:
-    id, time = fields.label(message, "id"), value_at(message, "time").get("created")
+    id, time = fields.label(message, "id"), fields.object_at(message, "time").get("created")
     is_copy = (created := parse_timestamp(time)) and chat.started and created < chat.started  # A fork's.
     tokens = None if is_copy else usage(message.get("tokens"), *_USAGE_KEYS)
-    model = fields.label(message, "modelID") or fields.label(value_at(message, "model"), "id")
-    error = fields.label(value_at(message, "error"), "name", "type")
+    model = fields.label(message, "modelID") or fields.label(fields.object_at(message, "model"), "id")
+    error = fields.label(fields.object_at(message, "error"), "name", "type")
     ending = _ENDINGS.get(error, "error") if error else fields.label(message, "finish")
     parts = [] if message.get("summary") is True else parts  # It is written to compact the context.
     pieces = [_call(part, root) if part.get("type") == "tool" else _words(chat, part) for part in parts]
@@ -105,17 +106,22 @@ def _call(part: Record, root: Path | None) -> Call:
     made.output = output if cause in output else f"{output}\n{cause}".lstrip()
     made.error = status == "error" or (made.kind == "shell" and facts.get("exit") not in (0, None))
     made.denied = (
-        cause.removeprefix("Error: ").startswith(_REFUSALS) or value_at(error).get("type") == "permission.rejected"
+        cause.removeprefix("Error: ").startswith(_REFUSALS)
+        or fields.object_at(error).get("type") == "permission.rejected"
     )
     return made
 
 
 def _facts(state: Record) -> Record:
-    return value_at(state, "metadata") or value_at(state, "structured")
+    return fields.object_at(state, "metadata") or fields.object_at(state, "structured")
 
 
 def _typed_in(part: Record, made: Call) -> str:
     """What the person typed in refusing a call, or in answer to its question."""
     if made.denied:
         return (made.output or "").partition(_FEEDBACK)[2]
-    return blocks.output_text(_facts(value_at(part, "state")).get("answers")).strip() if made.name == "question" else ""
+    return (
+        blocks.output_text(_facts(fields.object_at(part, "state")).get("answers")).strip()
+        if made.name == "question"
+        else ""
+    )

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from pathlib import PureWindowsPath
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, gather, prompt_texts, value_at
 from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.chat import Chat, gather
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import usage
 from llmhist.text.times import parse_timestamp
@@ -29,7 +29,7 @@ def continues(record: Record) -> bool:
 
 
 def _is_message(record: Record) -> bool:
-    return record.get("type") == "message" and value_at(record, "message").keys() >= {"role", "timestamp"}
+    return record.get("type") == "message" and fields.object_at(record, "message").keys() >= {"role", "timestamp"}
 
 
 def is_header(record: Record) -> bool:
@@ -76,7 +76,7 @@ def _take_message(chat: Chat, message: Record, time: object, typed: Callable[[st
         id, name = fields.label(message, "toolCallId"), fields.label(message, "toolName")
         chat.result(id, blocks.output_text(message["content"]), error=message.get("isError") is True, name=name)
     elif role == "user":
-        if (text := typed("\n".join(prompt_texts(fields.blocks(message, "content"))))) is not None:
+        if (text := typed("\n".join(blocks.prompt_texts(fields.blocks(message, "content"))))) is not None:
             chat.prompt(text, key, time)
     else:
         written = parse_timestamp(time)

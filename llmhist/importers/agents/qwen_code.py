@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, feed, saved_output, value_at
 from llmhist.importers.conversation import Call, Conversation
-from llmhist.importers.files.side_files import side_record
+from llmhist.importers.files.side_files import saved_output, side_record
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.chat import Chat, feed
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import Usage, usage
 from llmhist.text.jsontext import Unreadable
@@ -25,7 +25,7 @@ _ANSWERS = "User has provided the following answers:"
 
 def recognises(record: Record) -> bool:
     is_linked = record.keys() >= {"uuid", "parentUuid", "sessionId"}
-    return is_linked and ("parts" in value_at(record, "message") or "systemPayload" in record)
+    return is_linked and ("parts" in fields.object_at(record, "message") or "systemPayload" in record)
 
 
 def read(stream: RecordStream) -> Iterator[Conversation]:
@@ -49,13 +49,13 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 def _describe_agent(chat: Chat, facts: Record) -> None:
     chat.title = fields.label(facts, "description")
     for turn in chat.turns:
-        turn.model = turn.model or fields.label(value_at(facts, "persistedCliFlags"), "model")
+        turn.model = turn.model or fields.label(fields.object_at(facts, "persistedCliFlags"), "model")
 
 
 def _take(chat: Chat, record: Record) -> None:
     chat.project = chat.project or fields.label(record, "cwd")
     chat.git_branch = chat.git_branch or (None if (branch := fields.label(record, "gitBranch")) == "HEAD" else branch)
-    chat.parent = chat.parent or fields.label(value_at(record, "forkedFrom"), "sessionId")
+    chat.parent = chat.parent or fields.label(fields.object_at(record, "forkedFrom"), "sessionId")
     chat.follow(record, "parentUuid")
     id, time, kind = fields.label(record, "uuid"), record.get("timestamp"), record["type"]
     if kind == "user":
@@ -63,14 +63,14 @@ def _take(chat: Chat, record: Record) -> None:
             chat.prompt(text, id, time)
     elif kind == "assistant":
         parts = _parts(record) if "message" in record else []
-        tokens = None if "forkedFrom" in record else _usage(value_at(record, "usageMetadata"))
+        tokens = None if "forkedFrom" in record else _usage(fields.object_at(record, "usageMetadata"))
         chat.answer(_pieces(chat, parts), id, time, model=fields.label(record, "model"), usage=tokens)
     elif kind == "tool_result":
         for part in _parts(record):
             if result := fields.child(part, "functionResponse"):
                 _take_result(chat, result, record)
     elif kind == "system":
-        _take_notice(chat, record.get("subtype"), value_at(record, "systemPayload"))
+        _take_notice(chat, record.get("subtype"), fields.object_at(record, "systemPayload"))
     else:
         raise Unreadable("`type` is not a known one")
     chat.mark(id)
@@ -87,7 +87,7 @@ def _typed(record: Record) -> str | None:
     if not (is_own or is_task):
         return None
     texts = (text for text in map(fields.words, _parts(record)) if not text.lstrip().startswith(_NOT_TYPED))
-    shown = fields.label(value_at(record, "systemPayload"), "displayText")
+    shown = fields.label(fields.object_at(record, "systemPayload"), "displayText")
     return shown or "".join(texts).partition(_FILES_HEADING)[0].strip()
 
 
@@ -114,13 +114,13 @@ def _usage(counts: Record) -> Usage | None:
 
 
 def _take_result(chat: Chat, result: Record, record: Record) -> None:
-    id, name, response = fields.label(result, "id"), fields.label(result, "name"), value_at(result, "response")
+    id, name, response = fields.label(result, "id"), fields.label(result, "name"), fields.object_at(result, "response")
     output = blocks.output_text(response.get("error", response.get("output", response or None)))
     if (saved := _SAVED_TO.match(output)) and (file := chat.stream.file):
         root = next((above.parent for above in file.parents[2:5] if above.name == "projects"), None)
         output = saved_output(saved[1], root, ("tmp",)) or output
     exit_codes = _EXIT_CODE.findall(output[-500:]) if chat.is_shell(id) else []
-    failed = "error" in response or value_at(record, "toolCallResult").get("status") in ("error", "cancelled")
+    failed = "error" in response or fields.object_at(record, "toolCallResult").get("status") in ("error", "cancelled")
     denied = failed and bool(_REFUSAL.search(output[:500]))
     chat.result(id, output, error=failed or exit_codes[-1:] not in ([], ["0"]), denied=denied, name=name)
     if name == "ask_user_question" and output.startswith(_ANSWERS):

@@ -3,7 +3,6 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import IO, Any
 
 from llmhist.errors import ReadError
@@ -22,32 +21,6 @@ class NotAnObject(Unreadable):
     """Sound JSON that can't be a record."""
 
 
-@dataclass(slots=True)
-class _Indented(RecordStream):
-    """A document that spreads over several lines."""
-
-    lines: dict[int, int] = field(default_factory=dict)
-    """As `document.values` keeps them."""
-
-
-def line_of(stream: RecordStream, value: object) -> int | None:
-    """The line on which a part of the record being parsed stands. For an object or array, that of its longest text."""
-    if not isinstance(stream, _Indented):
-        return stream.line
-    text = max(_strings(value), key=len, default="")
-    return stream.lines.get(id(text)) if text else None
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = [item for key, item in value.items() if key != "type"]
-    if isinstance(value, list):
-        for item in value:
-            yield from _strings(item)
-    elif isinstance(value, str):
-        yield value
-
-
 def stream_of(path: str, chunks: Iterator[bytes], options: Options) -> RecordStream:
     head, chunks = peek(chunks, _HEAD, _FIRST_LINE_OF_A_LOG.match)
     if head.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"[\0", b"\0{", b"\0[")):
@@ -60,7 +33,9 @@ def stream_of(path: str, chunks: Iterator[bytes], options: Options) -> RecordStr
         if options.keys or b"\n" not in start.rstrip():
             return RecordStream(path, options, _objects(enumerate(document.values(as_file(chunks)), 1)))
         lines: dict[int, int] = {}
-        return _Indented(path, options, _objects(enumerate(document.values(as_file(chunks), lines), 1)), lines=lines)
+        return RecordStream(
+            path, options, _objects(enumerate(document.values(as_file(chunks), lines), 1)), string_lines=lines
+        )
     stream = RecordStream(path, options, (), has_lines=True, starts_as_json=start[:1] in b"{")
     stream.records = _objects(_lines(as_file(chunks), stream.salvaged_lines))
     return stream

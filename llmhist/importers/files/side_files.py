@@ -5,7 +5,7 @@ A transcript may name any path, so a side file is opened only if it really lies 
 
 import os
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from llmhist.fields import Record
 from llmhist.text import jsontext
@@ -27,6 +27,15 @@ def side_json(path: Path, under: Path) -> object:
 def side_record(path: Path, under: Path) -> Record:
     """As `side_json`, for a file of optional facts: empty unless it holds an object."""
     return value if isinstance(value := side_json(path, under), dict) else {}
+
+
+def saved_output(named: str, root: Path | None, folders: tuple[str, ...]) -> str | None:
+    """Long output that a tool saved in one of these folders of its own, which may have been moved since."""
+    parts = PureWindowsPath(named).parts  # It takes either slash.
+    start = next((place for place in reversed(range(len(parts))) if parts[place] in folders), None)
+    if root is None or start is None:
+        return None
+    return side_text(root.joinpath(*parts[start:]), under=root / parts[start])
 
 
 def _content(path: Path, under: Path) -> bytes | None:

@@ -6,10 +6,10 @@ from functools import partial
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.logs import anthropic_messages
-from llmhist.importers.logs.common import endings
-from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.api import endings
+from llmhist.importers.parsing.api.requests import Request, RequestLog
+from llmhist.importers.parsing.api.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing.stream import RecordStream
 
 NAME = "anthropic-batch"

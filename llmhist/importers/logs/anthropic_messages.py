@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.logs.common import endings, replies
-from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript, aside
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.api import endings, replies
+from llmhist.importers.parsing.api.requests import Request, RequestLog
+from llmhist.importers.parsing.api.transcript import Transcript, aside
 from llmhist.importers.parsing.stream import RecordStream
 
 NAME = "anthropic-messages"

@@ -9,16 +9,14 @@ from collections.abc import Iterator
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.files.records import line_of
-from llmhist.importers.logs.common import endings
-from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.totals import growth
-from llmhist.importers.logs.common.transcript import Transcript, refuse_unknown_text
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.api import endings
+from llmhist.importers.parsing.api.endings import Ending
+from llmhist.importers.parsing.api.transcript import Transcript, refuse_unknown_text
 from llmhist.importers.parsing.keys import Distinct, digest
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import conversation
-from llmhist.importers.parsing.usage import Usage, total, usage
+from llmhist.importers.parsing.usage import Usage, growth, total, usage
 from llmhist.text import jsontext
 from llmhist.text.times import parse_timestamp
 
@@ -48,7 +46,7 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 class _Run:
     def __init__(self, stream: RecordStream, event: Record) -> None:
         self.transcript = Transcript(stream)
-        self.transcript.first_line = line_of(stream, event.get("type"))
+        self.transcript.first_line = stream.line_of(event.get("type"))
         self.key = fields.label(event, "uuid") or digest(event)
         self.model: str | None = None
         self.time: object = None

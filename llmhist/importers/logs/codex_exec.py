@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.logs.common import endings
-from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.totals import growth
-from llmhist.importers.logs.common.transcript import Transcript, refuse_unknown_text
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.api import endings
+from llmhist.importers.parsing.api.endings import Ending
+from llmhist.importers.parsing.api.transcript import Transcript, refuse_unknown_text
 from llmhist.importers.parsing.keys import Distinct, digest
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import Turn, conversation
-from llmhist.importers.parsing.usage import Usage, usage
+from llmhist.importers.parsing.usage import Usage, growth, usage
 
 NAME = "codex-exec"
 

@@ -5,10 +5,10 @@ from datetime import datetime
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.logs.common import endings
-from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.transcript import Transcript, refuse_unknown_text
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.api import endings
+from llmhist.importers.parsing.api.endings import Ending
+from llmhist.importers.parsing.api.transcript import Transcript, refuse_unknown_text
 from llmhist.importers.parsing.keys import Distinct, digest
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import conversation
@@ -96,7 +96,7 @@ class _Run:
         status, error = fields.label(result, "status"), result.get("error")
         if status == "success" and not error:
             return self._trouble or Ending(status)
-        return endings.bad((fields.label(error, "type") if isinstance(error, dict) else None) or status)
+        return endings.bad(fields.label(fields.object_at(error), "type") or status)
 
     def finish(self, ending: Ending, counts: Usage | None) -> Conversation:
         self._end_answer()

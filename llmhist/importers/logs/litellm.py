@@ -6,11 +6,11 @@ from functools import partial
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.logs import openai
-from llmhist.importers.logs.common import endings
-from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import aside
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.api import endings
+from llmhist.importers.parsing.api.endings import Ending
+from llmhist.importers.parsing.api.requests import Request, RequestLog
+from llmhist.importers.parsing.api.transcript import aside
 from llmhist.importers.parsing.calls import as_text
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import usage

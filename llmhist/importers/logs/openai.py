@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.logs.common import messages, replies
-from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript, aside
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.api import messages, replies
+from llmhist.importers.parsing.api.endings import Ending
+from llmhist.importers.parsing.api.requests import Request, RequestLog
+from llmhist.importers.parsing.api.transcript import Transcript, aside
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.message import status_of
 from llmhist.text.jsontext import Unreadable

@@ -6,10 +6,10 @@ from functools import partial
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.logs import openai
-from llmhist.importers.logs.common import endings, replies
-from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import aside
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.api import endings, replies
+from llmhist.importers.parsing.api.requests import Request, RequestLog
+from llmhist.importers.parsing.api.transcript import aside
 from llmhist.importers.parsing.stream import RecordStream
 
 CHAT, RESPONSES = "openai-batch-chat", "openai-batch-responses"

@@ -5,10 +5,10 @@ from functools import partial
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.logs.common import replies
-from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript, aside
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.api import replies
+from llmhist.importers.parsing.api.requests import Request, RequestLog
+from llmhist.importers.parsing.api.transcript import Transcript, aside
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.text.times import parse_timestamp
 
@@ -27,7 +27,7 @@ def _request(stream: RecordStream, record: Record) -> Request:
     if not record.get("error"):
         fields.require(record, "output")
     id, reply, held_in = fields.label(record, "id"), Transcript(stream), record.get("conversation")
-    conversation = fields.label(held_in, "id") if isinstance(held_in, dict) else None
+    conversation = fields.label(fields.object_at(held_in), "id")
     return Request(
         NAME,
         id,

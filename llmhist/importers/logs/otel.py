@@ -6,12 +6,11 @@ from typing import Any
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.files.records import line_of
-from llmhist.importers.logs.common import endings
-from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.requests import Request, RequestLog
-from llmhist.importers.logs.common.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing import dialogue, fields
+from llmhist.importers.parsing.api import endings
+from llmhist.importers.parsing.api.endings import Ending
+from llmhist.importers.parsing.api.requests import Request, RequestLog
+from llmhist.importers.parsing.api.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing.calls import decoded
 from llmhist.importers.parsing.stream import NO_CHATS, RecordStream, UnknownFormat
 from llmhist.importers.parsing.usage import usage
@@ -59,7 +58,7 @@ class _Spans:
         has_failed = fields.child(span, "status").get("code") in (2, "STATUS_CODE_ERROR") or "error.type" in attributes
         request = Request(NAME, f"{trace}/{fields.label(span, 'spanId')}", Transcript(self._stream))
         request.reply = reply = Transcript(self._stream)
-        reply.first_line = line_of(self._stream, span.get("name"))
+        reply.first_line = self._stream.line_of(span.get("name"))
         request.started, request.ended = _time(span, "startTimeUnixNano"), _time(span, "endTimeUnixNano")
         if operation == "execute_tool":
             request.ending = Ending(operation)
@@ -129,7 +128,7 @@ def _add_messages(transcript: Transcript, attributes: Record, key: str) -> list[
         for part in parts:
             _add_tool_part(transcript, part)
     # The messages are usually JSON within one string, so all their texts stand on that string's line.
-    line = line_of(transcript.stream, attributes.get(key))
+    line = transcript.stream.line_of(attributes.get(key))
     for turn in transcript.turns:
         turn.line = turn.line or line
     for _, call in transcript.made:

@@ -6,10 +6,10 @@ from typing import Any
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation, Entry
-from llmhist.importers.logs.common import endings, messages
-from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.transcript import Transcript, refuse_unknown_text
 from llmhist.importers.parsing import fields
+from llmhist.importers.parsing.api import endings, messages
+from llmhist.importers.parsing.api.endings import Ending
+from llmhist.importers.parsing.api.transcript import Transcript, refuse_unknown_text
 from llmhist.importers.parsing.keys import digest
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import conversation
@@ -45,7 +45,7 @@ def _evaluation(stream: RecordStream, record: Record) -> Conversation:
     for entry in entries:
         entry.timestamp = started
     config = record.get("config")
-    title = fields.label(config, "description") if isinstance(config, dict) else None
+    title = fields.label(fields.object_at(config), "description")
     return conversation(NAME, fields.label(record, "evalId"), entries, started, title)
 
 
@@ -61,7 +61,7 @@ def _entries(stream: RecordStream, row: Record, key: str) -> list[Entry]:
         _add_output(transcript, response["output"])
     transcript.errors += row.get("error"), response.get("error")
     counts = usage(response.get("tokenUsage"), "prompt", "completion", "completionDetails.cacheReadInputTokens")
-    model = fields.label(provider, "id") if isinstance(provider, dict) else None
+    model = fields.label(fields.object_at(provider), "id")
     return transcript.entries(key, _ending(row, response), counts, model)
 
 

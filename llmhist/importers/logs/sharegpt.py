@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.logs.common import messages
-from llmhist.importers.logs.common.transcript import Transcript
 from llmhist.importers.parsing import dialogue, fields
+from llmhist.importers.parsing.api import messages
+from llmhist.importers.parsing.api.transcript import Transcript
 from llmhist.importers.parsing.keys import Distinct
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.trees import pair_tree

@@ -5,6 +5,7 @@ from llmhist.importers.conversation import Call
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.calls import Calls, as_text, call
 from llmhist.importers.parsing.turns import Turn
+from llmhist.text.jsontext import Unreadable
 
 USAGE_KEYS = (
     "input_tokens+cache_read_input_tokens+cache_creation_input_tokens",
@@ -32,6 +33,14 @@ def answer(blocks: list[Record], calls: Calls) -> Turn:
             each.at = length
         made += new
     return Turn("assistant", "\n\n".join(texts), calls=made)
+
+
+def prompt_texts(blocks: list[Record]) -> list[str]:
+    """The words in a prompt's content blocks."""
+    texts = [text for block in blocks if (text := fields.words(block))]
+    if not texts and any(block.get("text") for block in blocks):
+        raise Unreadable("its text is in a block of an unknown type")
+    return texts
 
 
 def results(blocks: list[Record], calls: Calls) -> list[Call]:

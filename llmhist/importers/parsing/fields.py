@@ -4,13 +4,15 @@ Whatever leads to text is strict, so that a changed shape is an error and not a 
 as a model's name, are lenient. No cause quotes a value.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 from llmhist.fields import Record
 from llmhist.text.jsontext import Unreadable
 
-_TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", "audio_transcription", None)
+TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", "audio_transcription", None)
 
 
 def require(record: Record, *keys: str) -> None:
@@ -34,6 +36,14 @@ def children(record: Record, key: str) -> list[Record]:
     return items
 
 
+def role(message: Record, *known: str) -> str:
+    """A message's role, which must be one of these."""
+    require(message, "role")
+    if message["role"] not in known:
+        raise Unreadable("`role` is not a known one")
+    return str(message["role"])
+
+
 def blocks(record: Record, key: str) -> list[Record]:
     """Content, which is a string or an array of strings and typed blocks, as blocks."""
     content = record.get(key)
@@ -49,7 +59,7 @@ def texts(record: Record, key: str) -> list[str]:
 
 
 def words(block: Record) -> str:
-    return string(block, "text") if block.get("type") in _TEXT_BLOCKS and not block.get("thought") else ""
+    return string(block, "text") if block.get("type") in TEXT_BLOCKS and not block.get("thought") else ""
 
 
 def without(text: str, opening: str, closing: str, keep: Callable[[str, str], bool] | None = None) -> str:
@@ -66,12 +76,46 @@ def without(text: str, opening: str, closing: str, keep: Callable[[str, str], bo
     return "".join([*kept, text[position:]]).strip() if is_cut else text
 
 
+def between(text: str, opening: str, closing: str) -> str | None:
+    """What stands from the first opening to the last closing, since what a person typed may hold either."""
+    start, end = text.find(opening), text.rfind(closing)
+    return text[start + len(opening) : end].strip() if 0 <= start < end else None
+
+
 def label(record: Record, *keys: str) -> str | None:
     """The first of these keys that holds an id, a name or a title."""
     for key in keys:
         if type(value := record.get(key)) in (str, int) and value != "":
             return str(value)
     return None
+
+
+def object_at(record: object, *keys: str) -> Record:
+    """The object that these keys lead to, for optional facts: empty if there is none."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record if isinstance(record, dict) else {}
+
+
+def objects(value: object) -> list[Record]:
+    """The objects in an array of optional facts: none if it is no array."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def first_object(value: object) -> Record:
+    return next(iter(objects(value)), {})
+
+
+def path_of(uri: object) -> str | None:
+    """The path in a URI, or in VS Code's object for one. A plain path stays as it is."""
+    if isinstance(uri, dict):
+        path = label(uri, "fsPath", "path")
+    elif isinstance(uri, str):
+        start = re.match(r"[a-z][a-z+-]+://[^/]*", uri)
+        path = unquote(uri[start.end() :]) if start else uri
+    else:
+        return None
+    return re.sub(r"^/(?=[A-Za-z]:)", "", path) if path else None
 
 
 def _typed(record: Record, key: str, empty: object, kind: str) -> Any:

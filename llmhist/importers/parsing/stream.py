@@ -67,6 +67,8 @@ class RecordStream:
     """The records start at the bookmark's `restart` line, and not at the first."""
     salvaged_lines: set[int] = field(default_factory=set)
     """Those whose records were recovered from damage, such as a lost line break, which llmhist 1.0 couldn't do."""
+    string_lines: dict[int, int] | None = None
+    """In an indented document, the line of each string in the record being parsed, by the string's `id`."""
 
     @property
     def is_salvaged(self) -> bool:
@@ -75,6 +77,13 @@ class RecordStream:
     @property
     def line(self) -> int | None:
         return self.number if self.has_lines else None
+
+    def line_of(self, value: object) -> int | None:
+        """The line on which a part of the current record stands. For an object or array, that of its longest text."""
+        if self.string_lines is None:
+            return self.line
+        text = max(_strings(value), key=len, default="")
+        return self.string_lines.get(id(text)) if text else None
 
     def each(self, parse: Callable[[Record], T | None]) -> Iterator[T]:
         """Yield what `parse` makes of each record, if anything. Report those that are unreadable, and go on."""
@@ -106,3 +115,13 @@ class TextFile(NamedTuple):
     options: Options
     text: IO[str]
     file: Path | None
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = [item for key, item in value.items() if key != "type"]
+    if isinstance(value, list):
+        for item in value:
+            yield from _strings(item)
+    elif isinstance(value, str):
+        yield value

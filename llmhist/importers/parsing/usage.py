@@ -27,6 +27,12 @@ def total(usages: Iterable[Usage | None]) -> Usage | None:
     return summed or None
 
 
+def growth(before: Usage | None, now: Usage | None) -> Usage | None:
+    """What was used since the last running total. A total that fell has started again, so all of it is new."""
+    grown = {key: count - (before or {}).get(key, 0) for key, count in (now or {}).items()}
+    return grown if grown and min(grown.values()) >= 0 else now
+
+
 def _at(value: object, key: str) -> object:
     for part in key.split("."):
         value = value.get(part) if isinstance(value, dict) else None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from llmhist.importers.logs.common import requests
+from llmhist.importers.parsing.api import requests
 from llmhist.importers.parsing.stream import UnknownFormat
 from tests.importers.builders import lines
 from tests.importers.logs.records import (

@@ -1,10 +1,10 @@
 """The body of a reply: a chat completion, a Responses object, an Anthropic message, or an error."""
 
 from llmhist.fields import Record
-from llmhist.importers.logs.common import endings, messages
-from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.transcript import Transcript
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.api import endings, messages
+from llmhist.importers.parsing.api.endings import Ending
+from llmhist.importers.parsing.api.transcript import Transcript
 from llmhist.importers.parsing.usage import Usage, usage
 from llmhist.text.jsontext import Unreadable
 
@@ -35,7 +35,7 @@ def is_responses_object(body: Record) -> bool:
 
 def failure(error: object) -> Ending:
     """The ending of a request that failed, named by the error's code."""
-    return Ending((fields.label(error, "code", "type") if isinstance(error, dict) else None) or "error", "interrupted")
+    return Ending(fields.label(fields.object_at(error), "code", "type") or "error", "interrupted")
 
 
 def usage_of(body: Record) -> Usage | None:
@@ -70,7 +70,7 @@ def _add_output(transcript: Transcript, body: Record, strict: bool) -> Ending:
     if body.get("error"):
         return endings.bad(status if status not in (None, "completed") else failure(body["error"]).word)
     if status != "completed":
-        return endings.bad((fields.label(details, "reason") if isinstance(details, dict) else None) or status)
+        return endings.bad(fields.label(fields.object_at(details), "reason") or status)
     if any(messages.refusals(item) for item in items if item.get("type") == "message"):
         return endings.bad("refusal")
     answered = [item.get("call_id") for item in items if str(item.get("type")).endswith("_output")]

@@ -1,9 +1,8 @@
 """A request's `messages` or `input`: OpenAI's chat messages, Anthropic's blocks, and the items of the Responses API."""
 
 from llmhist.fields import Record
-from llmhist.importers.files.records import line_of
-from llmhist.importers.logs.common.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing import blocks, dialogue, fields
+from llmhist.importers.parsing.api.transcript import Transcript, aside, refuse_unknown_text
 from llmhist.importers.parsing.calls import decoded
 from llmhist.importers.parsing.turns import Role
 from llmhist.text.jsontext import Unreadable
@@ -38,7 +37,7 @@ def add_tool_turn(transcript: Transcript, speaker: str, message: Record, content
             else:
                 transcript.call(None, None, each)
         for _, call in transcript.made[made:]:
-            call.line = call.line or line_of(transcript.stream, content)
+            call.line = call.line or transcript.stream.line_of(content)
 
 
 def add_calls(transcript: Transcript, message: Record) -> None:

@@ -11,9 +11,9 @@ from datetime import datetime
 from itertools import pairwise
 
 from llmhist.importers.conversation import Call, Conversation, Entry
-from llmhist.importers.logs.common.endings import Ending
-from llmhist.importers.logs.common.transcript import CallsOnly, Transcript, aside
 from llmhist.importers.parsing import dialogue
+from llmhist.importers.parsing.api.endings import Ending
+from llmhist.importers.parsing.api.transcript import CallsOnly, Transcript, aside
 from llmhist.importers.parsing.calls import UNKNOWN_TOOL
 from llmhist.importers.parsing.keys import Distinct
 from llmhist.importers.parsing.turns import Turn, conversation, pair

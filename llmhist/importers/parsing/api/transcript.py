@@ -4,16 +4,14 @@ from collections.abc import Iterable
 
 from llmhist.fields import Record
 from llmhist.importers.conversation import Call, Entry
-from llmhist.importers.files.records import line_of
-from llmhist.importers.logs.common.endings import Ending
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.api.endings import Ending
 from llmhist.importers.parsing.calls import Calls, as_text, call
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import Role, Turn, pair
 from llmhist.importers.parsing.usage import Usage
 from llmhist.text.jsontext import Unreadable
 
-_TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", "audio_transcription", None)
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_text", "summary_text", "compaction")
 _ATTACHMENTS = ("document", "search_result", "file", "blob", "uri")
 _TEXT_KEYS = ("text", "content", "value", "message", "parts", "transcript")
@@ -33,20 +31,20 @@ class Transcript:
 
     def say(self, role: Role, text: str, source: object = None) -> Turn:
         """Add a turn. `source` is the part of the record that holds its text, if that is not the text itself."""
-        self.turns.append(turn := Turn(role, text, line=line_of(self.stream, source or text)))
+        self.turns.append(turn := Turn(role, text, line=self.stream.line_of(source or text)))
         self.last_speaker = role
         return turn
 
     def call(self, id: str | None, name: str | None, arguments: object, kind: str | None = None) -> Call:
         made = self.calls.start(id, call(name, arguments, kind=kind))
-        made.line = line_of(self.stream, arguments or name)
+        made.line = self.stream.line_of(arguments or name)
         self._place(id, made)
         return made
 
     def result(self, id: str | None, content: object, *, error: bool = False, name: str | None = None) -> Call:
         """Give a call its result. A result with no call becomes a call with no input."""
         found = self.calls.get(id)
-        line = found.output_line if found and found.output else line_of(self.stream, content)
+        line = found.output_line if found and found.output else self.stream.line_of(content)
         orphans = self.calls.finish(id, blocks.output_text(content), error=error, name=name)
         finished = found or orphans[0]
         finished.output_line = line
@@ -107,5 +105,5 @@ def refuse_unknown_text(block: Record) -> None:
     if kind in _THOUGHTS or kind in _ATTACHMENTS or block.get("thought"):
         return
     if key := next((key for key in _TEXT_KEYS if block.get(key)), None):
-        where = "a text block" if kind in _TEXT_BLOCKS else "a block of an unknown type"
+        where = "a text block" if kind in fields.TEXT_BLOCKS else "a block of an unknown type"
         raise Unreadable(f"{where} holds text under `{key}`")

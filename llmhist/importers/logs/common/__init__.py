@@ -1,1 +1,0 @@
-"""What the log formats share: turns, the bodies of API replies, endings, and the following up of calls."""
