@@ -6,94 +6,121 @@ _llmhist_command() {
         '')
             flags=(--version -h --help)
             values=()
-            arguments=('words send list next find show browse sessions stats append import export check redact delete trim doctor')
+            arguments=('words send list next find show search calls browse sessions stats resume chat fork append import export check redact delete trim doctor')
             ;;
         send)
-            flags=(-s --session -m --model --base-url --temperature --max-tokens --timeout --no-stream --system --context --new --retry --no-stdin --history-size --json --refs --format --color -h --help)
-            values=([-s]=sessions [--session]=sessions [-m]=providers [--model]=providers [--base-url]=words [--temperature]=words [--max-tokens]=words [--timeout]=words [--system]=words [--context]=words [--history-size]=words [--format]=words [--color]='words auto always never')
+            flags=(-s --session -m --model --base-url --temperature --max-tokens --timeout --no-stream --system --context -a --attach --with -t --with-calls --schema --new --no-store --retry --unsent --discard --no-stdin --history-size --json --refs --format --color -h --help)
+            values=([-s]=exact_sessions [--session]=exact_sessions [-m]=providers [--model]=providers [--base-url]=words [--temperature]=words [--max-tokens]=words [--timeout]=words [--system]=words [--context]=words [-a]=files [--attach]=files [--with]=refs [--schema]=files [--history-size]=words [--format]=words [--color]='words auto always never')
             arguments=(words)
             ;;
         list)
             flags=(-s --session --last --model --since --until --project --git-branch --source --kind --tool --failed --file --reverse -c --count --json --refs --format --color --no-pager -h --help)
-            values=([-s]=sessions [--session]=sessions [--last]=words [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files [--format]=words [--color]='words auto always never')
+            values=([-s]=sessions [--session]=sessions [--last]=words [--model]=words [--since]=words [--until]=words [--project]=projects [--git-branch]=branches [--source]='list aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed llmhist' [--kind]='list shell read edit search web agent other' [--tool]=words [--file]=files [--format]=words [--color]='words auto always never')
             arguments=()
             ;;
         next)
-            flags=(-s --session --prompt --response --cursor --first --reset --peek --after --json --refs --format --color -h --help)
-            values=([-s]=sessions [--session]=sessions [--cursor]=words [--after]=words [--format]=words [--color]='words auto always never')
+            flags=(-s --session --prompt --response --cursor --first --reset --peek --after --wait --timeout --json --refs --format --color -h --help)
+            values=([-s]=sessions [--session]=sessions [--cursor]=words [--after]=words [--timeout]=words [--format]=words [--color]='words auto always never')
             arguments=()
             ;;
         find)
-            flags=(-s --session --prompt --response --in -t --with-calls --start-id -e --pattern --all -v --invert-match -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file -m --max-count --sort --reverse -c --count -q --quiet -l --sessions-with-matches -o --only-matching --json --refs --format --color -h --help)
-            values=([-s]=sessions [--session]=sessions [--in]=words [--start-id]=words [-e]=words [--pattern]=words [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files [-m]=words [--max-count]=words [--sort]='words session time' [--format]=words [--color]='words auto always never')
+            flags=(-s --session --prompt --response --in -t --with-calls --no-refresh --start-id -e --pattern --all -v --invert-match -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file -m --max-count --sort --reverse -c --count -q --quiet -l --sessions-with-matches -o --only-matching --lines -C --context --json --refs --format --color -h --help)
+            values=([-s]=sessions [--session]=sessions [--in]='list prompt response input output tools all' [--start-id]=words [-e]=words [--pattern]=words [--model]=words [--since]=words [--until]=words [--project]=projects [--git-branch]=branches [--source]='list aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed llmhist' [--kind]='list shell read edit search web agent other' [--tool]=words [--file]=files [-m]=words [--max-count]=words [--sort]='words session time' [-C]=words [--context]=words [--format]=words [--color]='words auto always never')
             arguments=(words)
             rest=files
             ;;
         show)
-            flags=(-s --session --prompt --response -C --context --code --json --refs --format --color --no-pager -h --help)
-            values=([-s]=sessions [--session]=sessions [-C]=words [--context]=words [--format]=words [--color]='words auto always never')
+            flags=(-s --session --prompt --response --in -t --with-calls --call -C --context --code --json --refs --format --color --no-pager -h --help)
+            values=([-s]=sessions [--session]=sessions [--in]='list prompt response input output tools all' [--call]=words [-C]=words [--context]=words [--format]=words [--color]='words auto always never')
             arguments=()
             rest=refs
             ;;
+        search)
+            flags=(-s --session --path --prompt --response --in -t --with-calls --no-refresh --model --since --until --project --git-branch --source --kind --tool --failed --file -n --count -q --quiet -l --sessions-with-matches --json --refs --format --color -h --help)
+            values=([-s]=sessions [--session]=sessions [--path]=files [--in]='list prompt response input output tools all' [--model]=words [--since]=words [--until]=words [--project]=projects [--git-branch]=branches [--source]='list aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed llmhist' [--kind]='list shell read edit search web agent other' [--tool]=words [--file]=files [-n]=words [--count]=words [--format]=words [--color]='words auto always never')
+            arguments=()
+            rest=words
+            ;;
+        calls)
+            flags=(-s --session --in -t --with-calls --no-refresh -e --pattern --all -v --invert-match -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file -m --max-count --sort --reverse -c --count -q --quiet --json --refs --color -h --help)
+            values=([-s]=sessions [--session]=sessions [--in]='list prompt response input output tools all' [-e]=words [--pattern]=words [--model]=words [--since]=words [--until]=words [--project]=projects [--git-branch]=branches [--source]='list aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed llmhist' [--kind]='list shell read edit search web agent other' [--tool]=words [--file]=files [-m]=words [--max-count]=words [--sort]='words session time' [--color]='words auto always never')
+            arguments=(words)
+            rest=files
+            ;;
         browse)
-            flags=(-s --session --prompt --response -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file -h --help)
-            values=([-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files)
+            flags=(-s --session --prompt --response --in -t --with-calls --no-refresh -i --ignore-case -F --literal --regex -E --extended --ranked --model --since --until --project --git-branch --source --kind --tool --failed --file -h --help)
+            values=([-s]=sessions [--session]=sessions [--in]='list prompt response input output tools all' [--model]=words [--since]=words [--until]=words [--project]=projects [--git-branch]=branches [--source]='list aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed llmhist' [--kind]='list shell read edit search web agent other' [--tool]=words [--file]=files)
             arguments=(words)
             rest=files
             ;;
         sessions)
-            flags=(-i --ignore-case -F --literal --regex -E --extended --json --color --no-pager -h --help)
-            values=([--color]='words auto always never')
+            flags=(--no-refresh -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file --json --color --no-pager -h --help)
+            values=([--model]=words [--since]=words [--until]=words [--project]=projects [--git-branch]=branches [--source]='list aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed llmhist' [--kind]='list shell read edit search web agent other' [--tool]=words [--file]=files [--color]='words auto always never')
             arguments=(words)
             ;;
         stats)
-            flags=(-s --session --model --since --until --project --git-branch --source --kind --tool --failed --file --json --color -h --help)
-            values=([-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files [--color]='words auto always never')
+            flags=(-s --session --no-refresh --model --since --until --project --git-branch --source --kind --tool --failed --file --json --color -h --help)
+            values=([-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words [--project]=projects [--git-branch]=branches [--source]='list aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed llmhist' [--kind]='list shell read edit search web agent other' [--tool]=words [--file]=files [--color]='words auto always never')
             arguments=()
             rest=files
             ;;
+        resume)
+            flags=(--print -h --help)
+            values=()
+            arguments=(sessions)
+            ;;
+        chat)
+            flags=(-s --session -m --model --base-url --temperature --max-tokens --timeout --no-stream --system --context -a --attach --with -t --with-calls --new --history-size --color -h --help)
+            values=([-s]=exact_sessions [--session]=exact_sessions [-m]=providers [--model]=providers [--base-url]=words [--temperature]=words [--max-tokens]=words [--timeout]=words [--system]=words [--context]=words [-a]=files [--attach]=files [--with]=refs [--history-size]=words [--color]='words auto always never')
+            arguments=()
+            ;;
+        fork)
+            flags=(-s --session -h --help)
+            values=([-s]=sessions [--session]=sessions)
+            arguments=(refs words)
+            ;;
         append)
             flags=(-s --session -m --model --history-size --json --refs --format -h --help)
-            values=([-s]=sessions [--session]=sessions [-m]=words [--model]=words [--history-size]=words [--format]=words)
+            values=([-s]=exact_sessions [--session]=exact_sessions [-m]=words [--model]=words [--history-size]=words [--format]=words)
             arguments=(words words)
             ;;
         import)
-            flags=(--from -s --session --dry-run --json -h --help)
-            values=([--from]='words chatgpt claude-ai claude-code codex gemini-cli jsonl llm open-webui openai sharegpt' [-s]=sessions [--session]=sessions)
+            flags=(--from -s --session --follow --no-follow --no-tool-output --list --dry-run --json -h --help)
+            values=([--from]='words aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed' [-s]=exact_sessions [--session]=exact_sessions)
             arguments=()
             rest=files
             ;;
         export)
-            flags=(-s --session --to --format --model --since --until --project --git-branch --source --kind --tool --failed --file -h --help)
-            values=([-s]=sessions [--session]=sessions [--to]='words markdown jsonl openai' [--format]='words markdown jsonl openai' [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files)
+            flags=(-s --session -t --with-calls --to --format --model --since --until --project --git-branch --source --kind --tool --failed --file -h --help)
+            values=([-s]=sessions [--session]=sessions [--to]='words markdown jsonl openai' [--format]='words markdown jsonl openai' [--model]=words [--since]=words [--until]=words [--project]=projects [--git-branch]=branches [--source]='list aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed llmhist' [--kind]='list shell read edit search web agent other' [--tool]=words [--file]=files)
             arguments=()
             ;;
         check)
-            flags=(--forbid --require --require-each --secrets --complete --allow-empty -s --session --prompt --response -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file --json --junit --github --no-github -h --help)
-            values=([--forbid]=words [--require]=words [--require-each]=words [-s]=sessions [--session]=sessions [--model]=words [--since]=words [--until]=words [--project]=words [--git-branch]=words [--source]=words [--kind]=words [--tool]=words [--file]=files [--junit]=files)
+            flags=(--rules --forbid --require --require-each --secrets --complete --valid-json --schema --max-tokens --max-calls --max-denied --allow --baseline --allow-empty -s --session --from --prompt --response --in -t --with-calls -i --ignore-case -F --literal --regex -E --extended --model --since --until --project --git-branch --source --kind --tool --failed --file --json --junit --summary --github --no-github -h --help)
+            values=([--rules]=files [--forbid]=words [--require]=words [--require-each]=words [--schema]=files [--max-tokens]=words [--max-calls]=words [--max-denied]=words [--allow]=words [--baseline]=files [-s]=sessions [--session]=sessions [--from]='words aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed' [--in]='list prompt response input output tools all' [--model]=words [--since]=words [--until]=words [--project]=projects [--git-branch]=branches [--source]='list aider amp anthropic-batch anthropic-messages chatgpt claude-action claude-ai claude-code claude-json claude-stream-json cline-cli cline-extension codex codex-exec continue copilot-cli crush cursor deepseek factory-droid gemini-cli gemini-stream-json gemini-takeout goose grok jsonl kilo kilo-extension librechat litellm llm open-webui openai openai-batch-chat openai-batch-responses openai-responses openclaw opencode otel-genai pi promptfoo qwen-code roo sharegpt vscode-copilot zed llmhist' [--kind]='list shell read edit search web agent other' [--tool]=words [--file]=files [--junit]=files [--summary]=files)
             arguments=()
             rest=files
             ;;
         redact)
             flags=(-s --session --secrets -i --ignore-case -F --literal --regex -E --extended --dry-run -y --yes -h --help)
-            values=([-s]=sessions [--session]=sessions)
+            values=([-s]=exact_sessions [--session]=exact_sessions)
             arguments=(words)
             rest=files
             ;;
         delete)
             flags=(-s --session --whole-session --dry-run -y --yes -h --help)
-            values=([-s]=sessions [--session]=sessions [--whole-session]=sessions)
+            values=([-s]=exact_sessions [--session]=exact_sessions [--whole-session]=exact_sessions)
             arguments=()
-            rest=refs
+            rest=exact_refs
             ;;
         trim)
             flags=(--keep -s --session --dry-run -y --yes -h --help)
-            values=([--keep]=words [-s]=sessions [--session]=sessions)
+            values=([--keep]=words [-s]=exact_sessions [--session]=exact_sessions)
             arguments=()
             ;;
         doctor)
             flags=(-s --session --repair -h --help)
-            values=([-s]=sessions [--session]=sessions)
+            values=([-s]=exact_sessions [--session]=exact_sessions)
             arguments=()
             ;;
     esac
@@ -153,14 +180,21 @@ _llmhist_offer() {
 _llmhist_value() {
     local -a names=()
     local kind=$1
-    [[ $kind == sessions || $kind == refs ]] && [[ $word == */* ]] && kind=files
+    [[ $kind == *sessions || $kind == *refs ]] && [[ $word == */* ]] && kind=files
+    [[ $kind == projects && ($word == */* || $word == [.~]*) ]] && kind=folders
     case $kind in
         files) compopt -o default ;;
+        folders) compopt -o dirnames ;;
         words*) IFS=' ' read -ra names <<<"${kind#words}" ;;
-        sessions | refs) mapfile -t names < <(command llmhist __names sessions 2>/dev/null) ;;
-        providers) mapfile -t names < <(command llmhist __names providers 2>/dev/null) ;;
+        list*)
+            IFS=' ' read -ra names <<<"${kind#list}"
+            [[ $word == *,* ]] && lead=${word%,*},
+            ;;
+        exact_*) mapfile -t names < <(command llmhist __names sessions 2>/dev/null) ;;
+        sessions | refs) mapfile -t names < <(command llmhist __names readable 2>/dev/null) ;;
+        ?*) mapfile -t names < <(command llmhist __names "$kind" 2>/dev/null) ;;
     esac
-    if [[ $kind == refs || $kind == providers ]]; then
+    if [[ $kind == *refs || $kind == providers ]]; then
         names=("${names[@]/%/:}")
         compopt -o nospace
     fi

@@ -14,6 +14,7 @@ from llmhist.cli import app
 from tests.generate import completions
 from tests.program import COMMAND, run, write_session
 from tests.tools import require
+from tests.transcript import Transcript
 
 SCRIPTS = Path(__file__).parents[2] / "completions"
 AWKWARD = ["my notes", 'it\'s "$(touch ran)" `touch ran`;&*!x', "back\\slash'", "team:red", "me@host=1", "日本語"]
@@ -51,6 +52,8 @@ def shell(request, home, tmp_path):
     for name in ("work", *AWKWARD):
         write_session(home, name, ("a", "b"))
     write_session(home, "worn", deleted=True)
+    facts = {"project": "/home/dev/my shop", "git_branch": "fix/total", "title": "Cart: $(touch ran) totals"}
+    write_session(home, "codex-20260301-9f2c41ab07", ("a", "b"), **facts)
     (home / "config.toml").write_text('[providers.office]\nbase_url = "http://127.0.0.1:1"\n')
     folder = tmp_path / "folder"
     (folder / "bin").mkdir(parents=True)
@@ -116,6 +119,30 @@ def test_tab_completes_files_only_where_a_path_goes(shell):
     assert shell.completed("send ru\t") == ["send", "ru"]
 
 
+def test_short_names_are_offered_only_where_a_session_is_read(shell, tmp_path):
+    assert shell.completed("resume 9f\t") == ["resume", "9f2c41"]
+    assert shell.completed("calls -s 9f\t") == ["calls", "-s", "9f2c41"]
+    assert shell.completed("search -s cod\t") == ["search", "-s", "codex-20260301-9f2c41ab07"]
+    assert shell.completed("fork 9f\t1 new") == ["fork", "9f2c41:1", "new"]
+    assert shell.completed("send --with 9f\t1") == ["send", "--with", "9f2c41:1"]
+    assert shell.completed("chat -s wo\t") == ["chat", "-s", "work"]
+    assert shell.completed("delete cod\t1") == ["delete", "codex-20260301-9f2c41ab07:1"]
+    # fish finds the whole name by a part of it.
+    assert shell.completed("trim -s 9f\t")[-1] in ("9f", "codex-20260301-9f2c41ab07")
+    assert not (tmp_path / "folder" / "ran").exists()
+
+
+def test_tab_completes_the_filters_and_lists_with_commas(shell):
+    assert shell.completed("browse --project my\t") == ["browse", "--project", "my shop"]
+    assert shell.completed("find --project ./bi\t")[-1].rstrip("/") == "./bin"
+    assert shell.completed("sessions --git-branch f\t") == ["sessions", "--git-branch", "fix/total"]
+    assert shell.completed("stats --source claude-c\t") == ["stats", "--source", "claude-code"]
+    assert shell.completed("calls --kind sh\t") == ["calls", "--kind", "shell"]
+    assert shell.completed("calls --kind=shell,e\t") == ["calls", "--kind=shell,edit"]
+    assert shell.completed("search --in prompt,o\t") == ["search", "--in", "prompt,output"]
+    assert shell.completed("check --from promptf\t") == ["check", "--from", "promptfoo"]
+
+
 def test_the_committed_scripts_are_what_make_generate_writes():
     committed = {path.name: path.read_text() for path in SCRIPTS.iterdir()}
     assert committed == completions.scripts(app.program_outline()), "run `make generate`"
@@ -130,3 +157,20 @@ def test_names_are_listed_quietly_whatever_the_files_hold(home):
     sessions, providers = run("__names", "sessions"), run("__names", "providers")
     assert (sessions.lines, sessions.err) == (["damaged"], "")
     assert (providers.status, providers.out, providers.err) == (2, "", "")
+    write_session(home, "codex-20260301-9f2c41ab07", ("Two\nlines\t\x1b", "b"), b"not JSON\n", project="C:\\shop\\")
+    write_session(home, "odd", project="/a/\x1b[2J", git_branch=7)
+    listed = [run("__names", kind) for kind in ("titles", "projects", "branches", "unknown")]
+    assert [(each.lines, each.err) for each in listed] == [
+        (["9f2c41\tTwo lines ␛"], ""),
+        (["shop"], ""),
+        *[([], "")] * 2,
+    ]
+
+
+def test_listing_names_never_refreshes(home, tmp_path):
+    folder = tmp_path / "user" / ".claude" / "projects" / "shop"
+    Transcript("one").user("first").save(folder / "one.jsonl")
+    run("import", "--follow")
+    Transcript("two", cwd="/work/blog").user("second").save(folder / "two.jsonl")
+    assert [len(run("__names", kind).lines) for kind in ("sessions", "readable", "titles", "projects")] == [1, 2, 1, 1]
+    assert len(run("sessions").lines) == 2

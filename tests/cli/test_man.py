@@ -51,6 +51,8 @@ def test_the_main_page_names_every_other_page_and_every_variable():
     source = "".join(path.read_text() for path in (CHECKOUT / "llmhist").rglob("*.py"))
     variables = {name for row in BUILT_IN.values() for name in (*row.key_envs, row.url_env) if name}
     variables |= set(re.findall(r"LLMHIST_[A-Z_]+", source))
+    registry = "".join(path.read_text() for path in (CHECKOUT / "llmhist" / "importers" / "registry").glob("*.py"))
+    variables |= set(re.findall(r'"([A-Z]+_[A-Z_]+)"', registry))
     assert [name for name in variables if name not in text] == []
     assert [path.name for path in PAGES if path.stem != "llmhist" and f"{path.stem}({path.name[-1]})" not in text] == []
 

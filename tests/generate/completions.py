@@ -1,6 +1,6 @@
 """Completion scripts: each shell's template, with the commands filled in.
 
-Typer's own scripts start the program at every Tab. These start it only for the names of sessions and providers.
+Typer's own scripts start the program at every Tab. These start it only for names that depend on the history.
 """
 
 import re
@@ -9,10 +9,25 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from llmhist.cli.outline import Outline, Parameter
+from llmhist.fields import KINDS
 from llmhist.importers.registry import NAMES as FORMATS
+from llmhist.search.places import NAMES as PLACES
 
-# The templates complete each of these kinds of value.
-_KINDS = {"SESSION": "sessions", "REF": "refs", "PROVIDER:NAME": "providers", "PATH": "files", "FILE": "files"}
+# The templates complete each of these kinds of value, by the value's name in the help.
+_KINDS = {
+    "SESSION": "sessions",
+    "REF|SESSION": "sessions",
+    "REF": "refs",
+    "PROVIDER:NAME": "providers",
+    "PROJECT": "projects",
+    "BRANCH": "branches",
+    "PATH": "files",
+    "FILE": "files",
+}
+_LISTS = {"PLACES": tuple(PLACES), "KIND": KINDS, "SOURCE": (*FORMATS, "llmhist")}
+"""Values that may be several words with commas between."""
+_WRITERS = ("send", "chat", "append", "import", "redact", "delete", "trim", "doctor")
+"""These take a session's exact name, so they are offered no short ones, except after --with, which only reads."""
 
 
 def scripts(program: Outline) -> dict[str, str]:
@@ -29,12 +44,14 @@ def _filled(template: str, program: Outline, lines_for: Callable[[Outline], Iter
     return before + "".join(lines) + after
 
 
-def _kind(parameter: Parameter) -> str | None:
-    return _KINDS.get(parameter.metavar.strip("[]."))
+def _kind(command: Outline, parameter: Parameter) -> str | None:
+    kind = _KINDS.get(parameter.metavar.strip("[]."))
+    is_exact = kind in ("sessions", "refs") and command.name in _WRITERS and "--with" not in parameter.flags
+    return f"exact_{kind}" if is_exact else kind
 
 
 def _choices(parameter: Parameter) -> str:
-    return " ".join(FORMATS if parameter.metavar == "FORMAT" else parameter.choices)
+    return " ".join({"FORMAT": FORMATS, **_LISTS}.get(parameter.metavar, parameter.choices))
 
 
 def _first_sentence(text: str) -> str:
@@ -44,23 +61,27 @@ def _first_sentence(text: str) -> str:
 def _bash(command: Outline) -> Iterator[str]:
     yield f"{shlex.quote(command.name)})"
     yield f"    flags=({' '.join(flag for option in command.options for flag in option.flags)})"
-    values = [f"[{flag}]={_bash_value(each)}" for each in command.options if each.metavar for flag in each.flags]
+    values = [
+        f"[{flag}]={_bash_value(command, each)}" for each in command.options if each.metavar for flag in each.flags
+    ]
     yield f"    values=({' '.join(values)})"
     if command.commands:
         yield f"    arguments=('words {' '.join(each.name for each in command.commands)}')"
     else:
-        yield f"    arguments=({' '.join(_bash_value(each) for each in command.arguments if not each.repeats)})"
-    yield from (f"    rest={_bash_value(each)}" for each in command.arguments if each.repeats)
+        single = [_bash_value(command, each) for each in command.arguments if not each.repeats]
+        yield f"    arguments=({' '.join(single)})"
+    yield from (f"    rest={_bash_value(command, each)}" for each in command.arguments if each.repeats)
     yield "    ;;"
 
 
-def _bash_value(parameter: Parameter) -> str:
-    return shlex.quote(_kind(parameter) or f"words {_choices(parameter)}".strip())
+def _bash_value(command: Outline, parameter: Parameter) -> str:
+    form = "list" if parameter.metavar in _LISTS else "words"
+    return shlex.quote(_kind(command, parameter) or f"{form} {_choices(parameter)}".strip())
 
 
 def _zsh(command: Outline) -> Iterator[str]:
-    specs = [spec for option in command.options for spec in _zsh_option(option)]
-    specs += [("*" if each.repeats else "") + _zsh_value(each) for each in command.arguments]
+    specs = [spec for option in command.options for spec in _zsh_option(command, option)]
+    specs += [("*" if each.repeats else "") + _zsh_value(command, each) for each in command.arguments]
     yield f"{shlex.quote(command.name)})"
     for name, items in (
         ("specs", specs),
@@ -71,20 +92,23 @@ def _zsh(command: Outline) -> Iterator[str]:
     yield "    ;;"
 
 
-def _zsh_option(option: Parameter) -> Iterator[str]:
+def _zsh_option(command: Outline, option: Parameter) -> Iterator[str]:
     repetition = "*" if option.repeats else f"({' '.join(option.flags)})"
     description = re.sub(r"[][\\:]", r"\\\g<0>", _first_sentence(option.help))
     for flag in option.flags:
         if option.metavar:
-            yield f"{repetition}{flag}{'=' if flag.startswith('--') else '+'}[{description}]{_zsh_value(option)}"
+            joint = "=" if flag.startswith("--") else "+"
+            yield f"{repetition}{flag}{joint}[{description}]{_zsh_value(command, option)}"
         else:
             yield f"{repetition}{flag}[{description}]"
 
 
-def _zsh_value(parameter: Parameter) -> str:
+def _zsh_value(command: Outline, parameter: Parameter) -> str:
     name = parameter.metavar.strip("[].").lower().partition(":")[0]
-    if kind := _kind(parameter):
+    if kind := _kind(command, parameter):
         return f":{name}:{'_files' if kind == 'files' else f'_llmhist_{kind}'}"
+    if parameter.metavar in _LISTS:
+        return f":{name}:_sequence compadd - {_choices(parameter)}"
     if choices := _choices(parameter):
         return f":{name}:({choices})"
     # Showing an argument's name while a flag is being typed would stop zsh from inserting the flag.
@@ -97,15 +121,17 @@ def _fish(command: Outline) -> Iterator[str]:
         yield f"{complete} -a {each.name} -d {_fish_quoted(_first_sentence(each.summary))}"
     for option in command.options:
         flags = " ".join(f"-l {flag[2:]}" if flag.startswith("--") else f"-s {flag[1:]}" for flag in option.flags)
-        value = f" -r {_fish_value(option) or '-f'}" if option.metavar else ""
+        value = f" -r {_fish_value(command, option) or '-f'}" if option.metavar else ""
         yield f"{complete} {flags}{value} -d {_fish_quoted(_first_sentence(option.help))}"
-    yield from (f"{complete} {value}" for value in map(_fish_value, command.arguments) if value)
+    yield from (f"{complete} {value}" for each in command.arguments if (value := _fish_value(command, each)))
 
 
-def _fish_value(parameter: Parameter) -> str | None:
-    kind, choices = _kind(parameter), _choices(parameter)
+def _fish_value(command: Outline, parameter: Parameter) -> str | None:
+    kind, choices = _kind(command, parameter), _choices(parameter)
     if kind == "files":
         return "-F"
+    if parameter.metavar in _LISTS:
+        return f"-f -a '(__llmhist_list {choices})'"
     return f"-f -a '(__llmhist_{kind})'" if kind else f"-f -a '{choices}'" if choices else None
 
 

@@ -61,14 +61,21 @@ _llmhist_offer() {
 _llmhist_value() {
     local -a names=()
     local kind=$1
-    [[ $kind == sessions || $kind == refs ]] && [[ $word == */* ]] && kind=files
+    [[ $kind == *sessions || $kind == *refs ]] && [[ $word == */* ]] && kind=files
+    [[ $kind == projects && ($word == */* || $word == [.~]*) ]] && kind=folders
     case $kind in
         files) compopt -o default ;;
+        folders) compopt -o dirnames ;;
         words*) IFS=' ' read -ra names <<<"${kind#words}" ;;
-        sessions | refs) mapfile -t names < <(command llmhist __names sessions 2>/dev/null) ;;
-        providers) mapfile -t names < <(command llmhist __names providers 2>/dev/null) ;;
+        list*)
+            IFS=' ' read -ra names <<<"${kind#list}"
+            [[ $word == *,* ]] && lead=${word%,*},
+            ;;
+        exact_*) mapfile -t names < <(command llmhist __names sessions 2>/dev/null) ;;
+        sessions | refs) mapfile -t names < <(command llmhist __names readable 2>/dev/null) ;;
+        ?*) mapfile -t names < <(command llmhist __names "$kind" 2>/dev/null) ;;
     esac
-    if [[ $kind == refs || $kind == providers ]]; then
+    if [[ $kind == *refs || $kind == providers ]]; then
         names=("${names[@]/%/:}")
         compopt -o nospace
     fi

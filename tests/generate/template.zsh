@@ -5,15 +5,43 @@
 _llmhist_names() {
     local -a names expl
     names=(${(f)"$(command llmhist __names $1 2>/dev/null)"})
-    _wanted $1 expl ${1%s} compadd "${@[2,-1]}" -a names
+    _wanted $1 expl $1 compadd "${@[2,-1]}" -a names
+}
+
+# Every name, and each short name with its session's title. Takes options for compadd.
+_llmhist_readable() {
+    local -a short titles expl
+    local ret=1
+    _llmhist_names sessions "$@" && ret=0
+    titles=(${(f)"$(command llmhist __names titles 2>/dev/null)"})
+    short=(${titles%%$'\t'*})
+    titles=(${titles/$'\t'/  -- })
+    _wanted short-names expl 'short name' compadd "$@" -l -d titles -a short && ret=0
+    return ret
 }
 
 _llmhist_sessions() {
-    if [[ $PREFIX == */* ]]; then _files; else _llmhist_names sessions; fi
+    if [[ $PREFIX == */* ]]; then _files; else _llmhist_readable; fi
 }
 
 _llmhist_refs() {
+    if [[ $PREFIX == */* ]]; then _files; else _llmhist_readable -S :; fi
+}
+
+_llmhist_exact_sessions() {
+    if [[ $PREFIX == */* ]]; then _files; else _llmhist_names sessions; fi
+}
+
+_llmhist_exact_refs() {
     if [[ $PREFIX == */* ]]; then _files; else _llmhist_names sessions -S :; fi
+}
+
+_llmhist_projects() {
+    if [[ $PREFIX == (*/*|[.~]*) ]]; then _files -/; else _llmhist_names projects; fi
+}
+
+_llmhist_branches() {
+    _llmhist_names branches
 }
 
 _llmhist_providers() {

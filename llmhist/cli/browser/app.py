@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,7 @@ from textual.widgets import Static
 from llmhist import LlmhistError, ReadError, Ref
 from llmhist.cli import status
 from llmhist.cli.browser import keys
-from llmhist.cli.browser.listings import Listing, Neighbours, Ranked, Results, results
+from llmhist.cli.browser.listings import SCREENFUL, Listing, Neighbours, Ranked, Results, results
 from llmhist.cli.browser.preview import Preview
 from llmhist.cli.browser.request import Request
 from llmhist.cli.browser.row_lines import RowLines
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from llmhist import Resumption
 
 _PROGRESS_SECONDS = 0.15
+_LONGEST_PAUSE_SECONDS = 2
 
 
 class Browser(App["Ref | Resumption"]):
@@ -45,7 +47,7 @@ class Browser(App["Ref | Resumption"]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
 
     class News(Event):
-        """A listing has its first row, or is done."""
+        """A listing has its first rows, or is done."""
 
     def __init__(self, scope: Scope, request: Request, notes: Sequence[str] = ()) -> None:
         super().__init__(ansi_color=True)
@@ -63,6 +65,7 @@ class Browser(App["Ref | Resumption"]):
         """What is to be shown: the hits, or a session that was entered from `_entered_at`."""
         self._entered_at: Row | None = None
         self._shown: Listing | None = None
+        self._drawn = threading.Event()
         self._settled = False
         self._typed_ahead: Callable[[Row], None] | None = None
         """What to do with the first row, once the search has one."""
@@ -88,6 +91,10 @@ class Browser(App["Ref | Resumption"]):
 
     def on_unmount(self) -> None:
         self._hits.cancel()
+        self._drawn.set()
+
+    def on_preview_loaded(self) -> None:
+        self._preview.call_after_refresh(self._drawn.set)
 
     def on_input_changed(self) -> None:
         if self._box.value != self._hits.request.pattern:
@@ -230,7 +237,13 @@ class Browser(App["Ref | Resumption"]):
         self._listing, self._settled = listing, False
         if isinstance(listing, Results):
             self._hits = listing
-        self.run_worker(partial(listing.run, lambda: self.post_message(self.News())), "listing", thread=True)
+        self.run_worker(partial(listing.run, partial(self._announce, listing)), "listing", thread=True)
+
+    def _announce(self, listing: Listing) -> None:
+        """In the listing's thread. The first screen comes sooner if the search doesn't compete with drawing it."""
+        self.post_message(self.News())
+        if not listing.done and len(listing.rows) >= SCREENFUL:
+            self._drawn.wait(_LONGEST_PAUSE_SECONDS)
 
     def _show(self, selected: Row | None) -> None:
         self._shown = listing = self._listing

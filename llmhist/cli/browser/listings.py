@@ -9,8 +9,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, takewhile
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
-from llmhist import Hit, LlmhistError, Message, Ranking, Search
+from llmhist import Hit, LlmhistError, Message, Search
 from llmhist.cli.browser.request import Request
 from llmhist.cli.browser.rows import Finder, Row, rank_of, row_of
 from llmhist.cli.browser.scope import Scope
@@ -18,8 +19,12 @@ from llmhist.cli.printers.labels import project_name
 from llmhist.search.notes import Remedy
 from llmhist.text.plural import plural
 
+if TYPE_CHECKING:
+    from llmhist import Ranking
+
 PAGE = 500
 RANKED_PAGE = 50
+SCREENFUL = 40
 _KEYS: dict[Remedy, str] = {
     "literal": "press Ctrl-L",
     "extended": "press Ctrl-R for full regex syntax",
@@ -35,7 +40,7 @@ class Listing(ABC):
         self.done = False
 
     def run(self, on_news: Callable[[], object]) -> None:
-        """Fill the listing, and say when it has its first row and when it is done."""
+        """Fill the listing, and say when it has its first row, when enough for a screen, and when it is done."""
         try:
             self._fill(on_news)
         except LlmhistError as error:
@@ -57,13 +62,13 @@ class Listing(ABC):
         """The listing that goes on past this row, if the row is at an edge and there is more."""
 
     @abstractmethod
-    def _fill(self, on_first: Callable[[], object]) -> None: ...
+    def _fill(self, on_news: Callable[[], object]) -> None: ...
 
 
 class Results(Listing):
     """A listing that a search fills, and that is cancelled at the next key."""
 
-    _search: Search | Ranking | None = None
+    _search: "Search | Ranking | None" = None
     _cancelled = False
 
     def cancel(self) -> None:
@@ -71,7 +76,7 @@ class Results(Listing):
         if self._search:
             self._search.cancel()
 
-    def _hits(self, search: Search | Ranking) -> Iterator[Hit]:
+    def _hits(self, search: "Search | Ranking") -> Iterator[Hit]:
         self._search = search
         if not self._cancelled:
             yield from takewhile(lambda hit: not self._cancelled, search)
@@ -109,7 +114,7 @@ class Ranked(Results):
         at_edge = len(self._rows) == self._count and row == self._rows[-1]
         return Ranked(self.scope, self.request, self._count * 2, self._rows) if at_edge else None
 
-    def _fill(self, on_first: Callable[[], object]) -> None:
+    def _fill(self, on_news: Callable[[], object]) -> None:
         hits = self._hits(self.scope.rank(self.request, self._count))
         self._rows = [row_of(hit.message, Finder.of(hit), self.scope) for hit in hits]
 
@@ -146,7 +151,7 @@ class Hits(Results):
         at_edge = self._overflowed and row == self._page[0]
         return Hits(self.scope, self.request, self.rows) if at_edge else None
 
-    def _fill(self, on_first: Callable[[], object]) -> None:
+    def _fill(self, on_news: Callable[[], object]) -> None:
         search = self.scope.find(self.request)
         self._read_as = "" if self.request.is_blank else search.read_as
         finder = None
@@ -154,8 +159,8 @@ class Hits(Results):
             finder = finder or Finder.of(hit)
             self._total += 1
             self._offer(hit.message, Finder(finder.places) if self.request.is_blank else finder)
-            if self._total == 1:
-                on_first()
+            if self._total in (1, SCREENFUL):
+                on_news()
 
     def _offer(self, message: Message, finder: Finder) -> None:
         rank = rank_of(message)
@@ -190,7 +195,7 @@ class Neighbours(Listing):
     def continued(self, row: Row) -> "Neighbours | None":
         return Neighbours(self.scope, self.request, row) if row in self._edges else None
 
-    def _fill(self, on_first: Callable[[], object]) -> None:
+    def _fill(self, on_news: Callable[[], object]) -> None:
         before: deque[Row] = deque(maxlen=PAGE)
         after: list[Row] = []
         for message in self._messages():

@@ -6,11 +6,19 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from llmhist import History, InputError, Message, Ranking, ReadError, Search
+from llmhist import History, InputError, Message, ReadError, Search
 from llmhist.cli.browser.request import Request
+from llmhist.pattern.matcher import Matcher, Mode
+from llmhist.reading import scope
+from llmhist.reading.filters import Filter
 from llmhist.reading.locate import STDIN, SessionFile
+from llmhist.search.places import Places
+from llmhist.search.query import Query
+
+if TYPE_CHECKING:
+    from llmhist import Ranking
 
 _EVERYTHING = "^"
 _STARTED = re.compile(r"-(\d{8})-[0-9a-f]{10}$")
@@ -33,7 +41,6 @@ class Scope:
         self.has_files = bool(paths) or any(map(os.path.isfile, sessions))
         """A file may be an export, which can't be sought in, or a log whose refs don't lead back to it."""
         self.history = History(on_error=self._add_fault)
-        self._searched = self.history if self.has_files else _ByRecency(on_error=self._add_fault)
 
     @property
     def faults(self) -> list[ReadError]:
@@ -41,39 +48,42 @@ class Scope:
         return list(self._faults.values())
 
     def find(self, request: Request) -> Search:
-        """A blank pattern finds every message."""
+        """As `History.find`, in another order. A blank pattern finds every message."""
+        mode: Mode
         pattern, mode = (_EVERYTHING, "regex") if request.is_blank else (request.pattern, request.mode)
-        return self._searched.find(
-            pattern,
-            literal=mode == "literal",
-            regex=mode == "regex",
-            extended=mode == "extended",
-            ignore_case=request.ignore_case,
+        files = scope.files(self.history._config, **self._files, on_error=self._add_fault)
+        filter = Filter(**self._filters_of(request))
+        places = Places.chosen(request.side, request.places, request.with_calls, filter.calls)
+        return Search(
+            # The sessions that are likely the newest are read first, and fill the first screen.
+            files if self.has_files else sorted(files, key=_recency),
+            Query([Matcher(pattern, mode, request.ignore_case)], places),
+            filter,
             # An export gives nothing in reverse, and can't be cancelled, until all of it has been read.
             reverse=not self.has_files,
-            **self._keywords(request),
+            on_error=self._add_fault,
         )
 
-    def rank(self, request: Request, count: int) -> Ranking:
-        return self.history.search(request.pattern, count=count, **self._keywords(request))
+    def rank(self, request: Request, count: int) -> "Ranking":
+        return self.history.search(
+            request.pattern,
+            count=count,
+            side=request.side,
+            places=request.places,
+            with_calls=request.with_calls,
+            **self._files,
+            **self._filters_of(request),
+        )
 
     def unfiltered(self) -> Iterator[Message]:
         """Every message, in stored order."""
         return (hit.message for hit in self.history.find(_EVERYTHING, regex=True, **self._files))
 
-    def _keywords(self, request: Request) -> dict[str, Any]:
-        places = {"side": request.side, "places": request.places, "with_calls": request.with_calls}
-        return self._files | places | self._filters | {"project": self.project if request.in_project else None}
+    def _filters_of(self, request: Request) -> dict[str, Any]:
+        return self._filters | {"project": self.project if request.in_project else None}
 
     def _add_fault(self, fault: ReadError) -> None:
         self._faults[str(fault)] = fault
-
-
-class _ByRecency(History):
-    """A history whose likely newest sessions come last, so that a reversed search fills the first screen at once."""
-
-    def _scope(self, *args: Any, **options: Any) -> list[SessionFile]:
-        return sorted(super()._scope(*args, **options), key=_recency)
 
 
 @cache

@@ -1,3 +1,4 @@
+import gc
 from contextlib import redirect_stderr
 from dataclasses import replace
 from io import StringIO
@@ -65,10 +66,14 @@ def command(
     scope.find(replace(request, pattern=""))
     if not sessions and not paths and output.note_if_empty(scope.history):
         return status.NOTHING
+    # As at start-up: what is imported lives until the end, so collecting it is time lost.
+    gc.disable()
     import asyncio
 
     from llmhist.cli.browser.app import Browser
 
+    gc.freeze()
+    gc.enable()
     browser = Browser(scope, request, notes)
     with whole_terminal(terminal):
         chosen = asyncio.run(browser.run_until_signalled())
