@@ -14,31 +14,30 @@ from llmhist.message import Message, ToolCall
 from llmhist.text.plural import plural
 from llmhist.text.times import When, moment
 
+Names = str | Iterable[str] | None
+"""A comma-separated list, or several."""
+
 
 class Filters(TypedDict, total=False):
     """The filters that join `model`, `since` and `until` as keyword arguments of the API."""
 
     project: str | os.PathLike[str] | None
     git_branch: str | None
-    source: str | None
-    kind: str | None
-    tool: str | None
+    source: Names
+    kind: Names
+    tool: Names
     failed: bool
     file: str | None
 
 
 class CallFilter:
-    """`kind` and `tool` may each be a comma-separated list."""
-
-    def __init__(
-        self, kind: str | None = None, tool: str | None = None, failed: bool = False, file: str | None = None
-    ) -> None:
+    def __init__(self, kind: Names = None, tool: Names = None, failed: bool = False, file: str | None = None) -> None:
         self._kinds = _listed(kind, "--kind")
         if unknown := [each for each in self._kinds if each not in KINDS]:
             raise InputError(f"`{unknown[0]}` is not a kind of call; choose from {', '.join(KINDS)}")
         self._tools = _listed(tool, "--tool")
         self._failed = failed
-        self._file = posixpath.normpath(_slashed(os.path.expanduser(file))) if _given(file, "--file") and file else None
+        self._file = _file_glob(file) if _given(file, "--file") and file else None
 
     def __bool__(self) -> bool:
         return bool(self._kinds or self._tools or self._failed or self._file)
@@ -66,9 +65,9 @@ class Filter:
         *,
         project: str | os.PathLike[str] | None = None,
         git_branch: str | None = None,
-        source: str | None = None,
-        kind: str | None = None,
-        tool: str | None = None,
+        source: Names = None,
+        kind: Names = None,
+        tool: Names = None,
         failed: bool = False,
         file: str | None = None,
     ) -> None:
@@ -80,6 +79,8 @@ class Filter:
         self._project = None if project is None else _Project(os.fspath(project))
         self._git_branch = _given(git_branch, "--git-branch")
         self._sources = _listed(source, "--source")
+        for name in self._sources:
+            _refuse_near_miss(name)
         self.calls = CallFilter(kind, tool, failed, file)
 
     def __bool__(self) -> bool:
@@ -131,7 +132,7 @@ class Filter:
 
 
 class _Project:
-    """A folder with all below it, or the name of any folder. A bare word may be either."""
+    """A folder with all below it, or the last parts of any folder's path. A relative path may be either."""
 
     def __init__(self, value: str) -> None:
         _given(value, "--project")
@@ -139,11 +140,15 @@ class _Project:
         # A session that came from another machine has that machine's form of path.
         forms = (path, os.path.abspath(path), os.path.realpath(path))
         self._folders = tuple(_slashed(form).rstrip("/") + "/" for form in forms)
-        self._name = value.rstrip("/")
+        self._ending = _slashed(path).rstrip("/")
 
     def holds(self, project: str) -> bool:
         project = _slashed(project).rstrip("/")
-        return f"{project}/".startswith(self._folders) or _fits(project.rpartition("/")[2], self._name)
+        if f"{project}/".startswith(self._folders):
+            return True
+        if self._ending.startswith("/"):
+            return fnmatchcase(f"{project}/", f"{self._ending}/*")
+        return _fits("/".join(project.split("/")[-1 - self._ending.count("/") :]), self._ending)
 
 
 def _given(value: str | None, flag: str) -> str | None:
@@ -153,8 +158,24 @@ def _given(value: str | None, flag: str) -> str | None:
     return value
 
 
-def _listed(value: str | None, flag: str) -> list[str]:
+def _listed(names: Names, flag: str) -> list[str]:
+    value = names if names is None or isinstance(names, str) else ",".join(names)
     return [each.strip().lower() for each in value.split(",")] if _given(value, flag) and value else []
+
+
+def _refuse_near_miss(source: str) -> None:
+    """`claude` for `claude-code` would find nothing, silently. Any other name may be one that a log gave itself."""
+    from llmhist.importers.registry import NAMES
+
+    start = source.replace("_", "-").replace(" ", "-") + "-"
+    if source not in NAMES and (meant := [name for name in NAMES if f"-{start}" in f"-{name}-"]):
+        raise InputError(f"no source is named `{source}`; choose from {', '.join(meant)}, or give a glob")
+
+
+def _file_glob(file: str) -> str:
+    """A final slash means the files in that folder or below it."""
+    path = _slashed(os.path.expanduser(file))
+    return posixpath.normpath(f"{path}*" if path.endswith("/") else path)
 
 
 def _fits(text: str, glob: str) -> bool:

@@ -26,7 +26,8 @@ class TypedRef(NamedTuple):
 def parse_ref(ref: str) -> TypedRef:
     name, colon, ids = ref.rpartition(":")
     if not (numbers := _IDS.fullmatch(ids)):
-        raise InputError(f"`{ref}` is not a ref; write ID, SESSION:ID or a range such as work:5-9")
+        hint = f"; `llmhist list -s {ref}` lists a session's messages" if re.fullmatch(r"\w[\w-]*", ref) else ""
+        raise InputError(f"`{ref}` is not a ref; write ID, SESSION:ID or a range such as work:5-9{hint}")
     first, last = int(numbers[1]), int(numbers[2] or numbers[1])
     if last < first:
         raise InputError(f"the range `{ref}` ends before it starts")

@@ -27,15 +27,15 @@ def files(
     names = [sessions] if isinstance(sessions, str) else list(sessions or ())
     known = locate.in_history(config, endings) if names else []
     named = sorted({file for name in names for file in _matching(config, name, known, exact)})
-    for file in named:
-        if file.name in names and file.name != locate.DEFAULT and read_header(file).get("deleted"):
-            raise locate.not_found(file)
     return list(dict.fromkeys([*named, *locate.at_paths(config, paths, on_error, on_other)]))
 
 
 def _matching(config: Config, name: str, known: list[SessionFile], exact: bool) -> list[SessionFile]:
     try:
-        return locate.matching(config, name, known)
+        found = locate.matching(config, name, known)
+        if any(file.name == name != locate.DEFAULT and read_header(file).get("deleted") for file in found):
+            raise locate.not_found(found[0])
+        return found
     except NotFoundError:
         if exact or (whole := expanded(config, name)) == name:
             raise not_found(config, locate.resolve(config, name)) from None

@@ -22,6 +22,12 @@ def found(pattern=".", **options):
         ({"project": "/home/dev/sho"}, ""),
         ({"project": "shop"}, "s1 s2 s3"),
         ({"project": "shop*"}, "s1 s2 s3 b1"),
+        ({"project": "dev/shop"}, "s1 s2 s3"),
+        ({"project": "ev/shop"}, ""),
+        ({"project": "/home/*/shop"}, "s1 s2 s3 h1"),
+        ({"kind": ["read", "edit"]}, "s1 h1"),
+        ({"source": "mine"}, ""),
+        ({"file": "pkg/"}, "s1 h1"),
         ({"git_branch": "fix/*"}, "s1 s2 s3"),
         ({"git_branch": "fix"}, ""),
         ({"source": "Codex"}, "b1"),
@@ -41,6 +47,12 @@ def test_a_filter_keeps_the_same_messages_everywhere(filters, expected):
     counted = sum(row.message_count for row in History().stats(**filters) if row.group == "source")
     listed = sum(len(list(History().session(name).messages(**filters))) for name in LETTERS)
     assert counted == listed == len(expected.split())
+
+
+@pytest.mark.parametrize("source", ["claude", "Claude Code", "claude_code", "codex,claude"])
+def test_part_of_a_sources_name_is_an_error_that_gives_the_whole(source):
+    with pytest.raises(InputError, match="claude-code"):
+        found(source=source)
 
 
 def test_a_dot_is_the_current_folder(home, tmp_path, monkeypatch):

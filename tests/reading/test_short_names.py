@@ -19,6 +19,14 @@ def test_a_hash_or_the_sources_id_leads_to_its_session(value, name):
     assert {hit.session for hit in History().find(".", sessions=value)} == {name}
 
 
+def test_a_deleted_session_no_longer_hides_a_short_name():
+    History().session("012345").append("q", "a")
+    History().session("012345").delete_session()
+    assert {hit.session for hit in History().find(".", sessions="012345")} == {BLOG}
+    with pytest.raises(NotFoundError, match=BLOG):
+        History().redact("q", sessions="012345")
+
+
 def test_too_short_or_ambiguous_a_name_is_an_error():
     with pytest.raises(NotFoundError):
         History().lookup("01234")
