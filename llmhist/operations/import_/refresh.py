@@ -106,6 +106,7 @@ def _take_in(
     on_fault: Callable[[LlmhistError], None],
     on_note: Callable[[str], None],
 ) -> list[str]:
+    from llmhist.operations.import_.merge import REDACTED
     from llmhist.operations.import_.request import output_note
     from llmhist.operations.import_.run import Import
     from llmhist.operations.import_.source_file import SourceFile
@@ -120,4 +121,7 @@ def _take_in(
             on_fault(error)
     for note in output_note(config) if run.merging.has_stored_output else ():
         on_note(note)
-    return run.summary().sessions
+    summary = run.summary()
+    if count := summary.skipped.get(REDACTED):
+        on_note(f"the new calls of {plural(count, 'redacted message')} are left out; `find -t` on the source has them")
+    return summary.sessions

@@ -62,6 +62,8 @@ def import_chats(
         if follow or seen.has_news:
             seen.save()
         summary.notes.extend(output_note(config) if run.merging.has_stored_output else ())
+    if is_local and not settings.tool_output and FollowingFile(config).exists() and stores_output(config, following):
+        summary.notes.append("refresh still stores tool output; `import --follow --no-tool-output` stops that")
     if follow and not local:
         summary.notes.append(f"{_NOTHING_HERE}, so far")
     return summary
@@ -95,9 +97,10 @@ def _set_following(
         raise NotFoundError(f"{missing}: no such file")
     if not dry_run:
         file = FollowingFile(config)
-        earlier = (file.read() or Following()).paths if follow else []
-        followed = list(dict.fromkeys([*earlier, *map(os.path.abspath, paths)]))
-        file.write(Following(followed, tool_output) if follow else None)
+        earlier = (file.read() if follow else None) or Following()
+        followed = list(dict.fromkeys([*earlier.paths, *map(os.path.abspath, paths)]))
+        with_output = earlier.tool_output if tool_output is None else tool_output
+        file.write(Following(followed, with_output) if follow else None)
 
 
 def _take(run: Import, files: list[SourceFile], target: SessionFile | None) -> None:

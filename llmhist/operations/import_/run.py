@@ -11,11 +11,12 @@ from itertools import chain
 from llmhist.config import Config
 from llmhist.errors import OnError, ReadError
 from llmhist.operations.import_.incoming import Incoming, Offer
-from llmhist.operations.import_.merge import ADDED, UNCHANGED, UPDATED, Merger, Merging
+from llmhist.operations.import_.merge import ADDED, DROPPED, UNCHANGED, UPDATED, Merger, Merging
 from llmhist.operations.import_.misread import offers
 from llmhist.operations.import_.redactions import learn_masks
 from llmhist.operations.import_.seen import Seen, SeenFiles, Settings, Stamp
 from llmhist.operations.import_.source_file import SourceFile
+from llmhist.operations.import_.sub_agents import without_removed
 from llmhist.reading import locate
 from llmhist.reading.locate import SessionFile
 from llmhist.text.times import parse_timestamp, time_key
@@ -125,8 +126,11 @@ class Import:
             self._outcomes[reason] += 1
 
         conversations = file.read(self._settings.format, earlier, report, skip, self._advance)
-        for offer in offers(
+        found = offers(
             file.path, conversations, lambda: None if target else self._names, tool_output=self._settings.tool_output
+        )
+        for offer in without_removed(
+            found, lambda offer: target or locate.resolve(self._config, offer.session), lambda message: skip(DROPPED)
         ):
             if project := offer.facts.get("project"):
                 self._seen.content.projects.add(project)

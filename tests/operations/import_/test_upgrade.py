@@ -56,6 +56,26 @@ def test_what_lies_inside_a_removed_message_stays_away(tmp_path, home, release_1
     assert (rows(), files_holding(home, "private")) == ([(2, "q2", "c", ["ls"])], [])
 
 
+@pytest.mark.parametrize("target", [None, "all"])
+@pytest.mark.parametrize("is_answered", [True, False])
+def test_a_sub_agent_of_a_removed_message_stays_away(tmp_path, home, release_1_0, target, is_answered):
+    transcript = Transcript()
+    for word in ("private", "kept"):
+        transcript.user(f"{word} prompt").says("on it").calls("Task")
+        inner = Transcript().user(f"{word} task").runs(f"{word} command")
+        for number, record in enumerate(inner.records):
+            record["timestamp"] = transcript.records[-1]["timestamp"].replace(":00+", f":0{number + 1}+")
+        transcript.progress(word, inner).gets("done")
+        if is_answered:
+            transcript.says("done")
+    path = transcript.save(tmp_path / "t.jsonl")
+    release_1_0("import", path, *["-s", target] * bool(target))
+    release_1_0("delete", "1", "-y", "-s", messages()[0].session)
+    summary = History().import_chats(path, session=target)
+    assert (sorted(contents()[0]), files_holding(home, "private")) == (["kept prompt", "kept task"], [])
+    assert summary.skipped == {"message trimmed or deleted earlier": 2}
+
+
 def test_masks_are_learned_from_the_whole_history_before_any_call_is_stored(tmp_path, home, release_1_0):
     Transcript("a").user("q").runs("env", "KEY=hunter22").is_refused("not hunter22").says("a").save(
         tmp_path / "p/a.jsonl"
