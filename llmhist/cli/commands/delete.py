@@ -46,9 +46,7 @@ def command(
         raise InputError("give either the refs of messages, or --whole-session NAME")
     history = status.open_history()
     if whole_session is not None:
-        _delete_session(
-            History(on_error=status.mention).session(whole_session, must_exist=True), yes=yes, dry_run=dry_run
-        )
+        _delete_session(History(on_error=status.mention), whole_session, yes=yes, dry_run=dry_run)
         return status.OK
     doomed = _ids_by_session([refs.parse(history, ref, session, exact=True) for ref in wanted or ()])
     notes: list[str] = []
@@ -65,15 +63,23 @@ def command(
     return status.OK
 
 
-def _delete_session(session: Session, *, yes: bool, dry_run: bool) -> None:
+def _delete_session(history: History, name: str, *, yes: bool, dry_run: bool) -> None:
+    session = history.session(name, must_exist=True)
     if not session.exists:
         raise NotFoundError(f"no session `{session.name}`")
     session.delete(dry_run=True)  # A read-only session is refused before anyone is asked.
     with output.optional():
         output.write_text(f"{session.name}: the whole session, {plural(session.message_count, 'message')}\n")
+    if children := _children(session):
+        output.note(f"its sub-agents and forks are sessions of their own, and stay: {' '.join(children)}")
     if asking.confirmed("Remove it for good?", yes=yes, dry_run=dry_run):
         session.delete_session()
         output.note(f"removed the session {session.name}")
+
+
+def _children(session: Session) -> list[str]:
+    others = History(on_error=lambda error: None).sessions()
+    return sorted(each.name for each in others if each.parent == session.name)
 
 
 def _ids_by_session(ranges: list[refs.Range]) -> list[tuple[Session, set[int]]]:
