@@ -236,7 +236,7 @@ async def test_a_key_keeps_to_the_repository_around_the_working_folder(home, tmp
     async with browsing() as user:
         await user.press("f4")
         assert user.refs == ["shop:1"]
-        assert "1 message in shop" in user.screen
+        assert "1 message in project shop" in user.screen
         await user.press("f4")
         assert user.refs == ["shopping:1", "shop:1"]
     async with browsing(request={"in_project": True}, project="shopping") as user:

@@ -10,7 +10,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.text import Text
-from rich.traceback import Traceback
 from textual.app import App, ComposeResult
 from textual.containers import Container
 from textual.message import Message as Event
@@ -44,7 +43,7 @@ class Browser(App["Ref | Resumption"]):
 
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
 
     class News(Event):
         """A listing has its first rows, or is done."""
@@ -260,6 +259,8 @@ class Browser(App["Ref | Resumption"]):
 
     def _fatal_error(self) -> None:
         """Textual's own traceback shows local variables, and so stored text."""
+        from rich.traceback import Traceback
+
         self._return_code = status.ERROR
         self.panic(Traceback())
 

@@ -83,7 +83,7 @@ class Results(Listing):
             self.notes = [note.worded(_KEYS) for note in search.notes]
 
     def _in_project(self, summary: str) -> str:
-        return f"{summary} in {project_name(self.scope.project)}" if self.request.in_project else summary
+        return f"{summary} in project {project_name(self.scope.project)}" if self.request.in_project else summary
 
 
 def results(scope: Scope, request: Request) -> Results:
@@ -159,7 +159,8 @@ class Hits(Results):
             finder = finder or Finder.of(hit)
             self._total += 1
             self._offer(hit.message, Finder(finder.places) if self.request.is_blank else finder)
-            if self._total in (1, SCREENFUL):
+            # With no pattern, a screenful comes so soon that drawing the first row alone would only delay it.
+            if self._total == SCREENFUL or (self._total == 1 and not self.request.is_blank):
                 on_news()
 
     def _offer(self, message: Message, finder: Finder) -> None:

@@ -14,6 +14,7 @@ from llmhist.cli.browser.document import Document, Position
 from llmhist.cli.browser.row_lines import RowLines
 from llmhist.cli.browser.rows import Row
 from llmhist.cli.browser.scope import Scope
+from llmhist.cli.browser.strips import strip_of
 from llmhist.cli.printers.plain import one_line
 from llmhist.cli.printers.terminal import MARK, REF
 from llmhist.cli.printers.times import local_time
@@ -70,7 +71,7 @@ class Preview(Widget, can_focus=False):
 
     def render_line(self, y: int) -> Strip:
         line = self._in_sight[y] if y < len(self._in_sight) else Text()
-        return Strip(line.render(self.app.console)).apply_style(self.rich_style).crop_extend(0, self.size.width, None)
+        return strip_of(line, self)
 
     def on_resize(self) -> None:
         self._go_to(self._top)

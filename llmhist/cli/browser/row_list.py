@@ -9,6 +9,7 @@ from textual.strip import Strip
 
 from llmhist.cli.browser.row_lines import RowLines
 from llmhist.cli.browser.rows import Row
+from llmhist.cli.browser.strips import strip_of
 from llmhist.cli.printers.terminal import REF
 
 _ROW_HEIGHT = 2
@@ -37,6 +38,8 @@ class RowList(ScrollView, can_focus=False):
         index = next((index for index, row in enumerate(rows) if row.rank == selected.rank), 0) if selected else 0
         # The selection keeps its place on the screen while rows arrive above it.
         top = self.scroll_offset.y + (index - self.index) * _ROW_HEIGHT
+        if (index, rows) == (self.index, self.rows):
+            return
         self.rows = rows
         self.virtual_size = Size(0, len(rows) * _ROW_HEIGHT)
         self.scroll_to(y=max(top, 0), animate=False, force=True, immediate=True)
@@ -57,7 +60,7 @@ class RowList(ScrollView, can_focus=False):
             row, width = self.rows[index], self.scrollable_content_region.width - 3
             line.append(*(("▌ ", REF) if index == self.index else ("  ",)))
             line += (self._row_lines.excerpt if part else self._row_lines.heading)(row, width)
-        return Strip(line.render(self.app.console)).apply_style(self.rich_style).crop_extend(0, self.size.width, None)
+        return strip_of(line, self)
 
     def _select(self, index: int) -> None:
         self.index = index
