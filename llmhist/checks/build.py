@@ -44,7 +44,9 @@ def build(rule: Rule, value: Any, settings: Settings) -> Check:
     if key in PATTERN_RULES:
         matcher = strict_matcher(value, settings.mode, settings.ignore_case, helps_pass=key != "forbid")
         if key == "forbid":
-            return Forbid(rule, places, matcher, settings.allowed)
+            # `--forbid 'rm -rf' --kind shell` must not pass because it looked only around the calls.
+            looked_at = places.with_calls() if places.by_default and calls else places
+            return Forbid(rule, looked_at, matcher, settings.allowed)
         return (Require if key == "require" else RequireEach)(rule, places, matcher)
     if key == "secrets":
         return Secrets(rule, places.with_calls() if places.by_default else places, settings.allowed)

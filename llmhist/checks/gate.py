@@ -52,7 +52,8 @@ def check(
     report.errors += (ReadError(f.path, f"no messages; {_REMEDY}") for f in empty if not read_header(f).get("deleted"))
     idle = [each.rule for index, each in enumerate(checks) if index not in total.applied and not each.reads_calls]
     if not report.errors and not report.message_count:
-        report.errors.append(InputError(f"no messages to check; give a log's path or - for stdin, or {_REMEDY}"))
+        advice = "widen the filters" if filter and files else "give a log's path or - for stdin"
+        report.errors.append(InputError(f"no messages to check; {advice}, or {_REMEDY}"))
     elif not report.errors and idle:
         report.errors.append(InputError(f"no message has such a call, so {idle[0]} checked nothing; {_REMEDY}"))
     return report

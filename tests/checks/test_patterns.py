@@ -145,3 +145,14 @@ def test_a_format_can_be_named():
 def test_every_shape_is_seen_in_another_key():
     texts = [*SECRETS, *(before + secret + after for _, before, secret, after in random_secrets(0))]
     assert sides(check(*(said(extra=text) for text in texts), secrets=True)) == ["extra"] * len(texts)
+
+
+def test_a_forbidden_pattern_looks_in_the_calls_that_a_flag_chooses():
+    log = said() | {"tools": [call("rm -rf /"), call("rm -rf", name="Grep", kind="search")]}
+    assert [(each.call, each.side) for each in check(log, forbid="rm -rf", kind="shell").findings] == [(0, "input")]
+
+
+def test_filters_that_leave_nothing_to_check_are_named_as_the_cause():
+    assert check(said(), complete=True)
+    [error] = History().check(paths="run.jsonl", complete=True, project="elsewhere").errors
+    assert "widen the filters" in str(error)
