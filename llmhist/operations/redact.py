@@ -14,7 +14,7 @@ from llmhist.reading import locate
 from llmhist.reading.locate import SessionFile
 from llmhist.store import durable
 from llmhist.store.snapshot import Snapshot, is_blank
-from llmhist.store.unsent import Unsent, UnsentFile
+from llmhist.store.unsent import Unsent, UnsentFile, masked_unsent
 from llmhist.store.writer import open_writable, side_file, writing
 from llmhist.text.spans import mask
 
@@ -76,7 +76,7 @@ def clean_side_files(file: SessionFile, masker: Masker) -> None:
 
 def mask_unsent(unsent: UnsentFile, masker: Masker, *, dry_run: bool = False) -> bool:
     def masked(drafts: list[Unsent]) -> list[Unsent]:
-        return [draft.masked(masker.record) for draft in drafts]
+        return [masked_unsent(draft, masker.record) for draft in drafts]
 
     holds_it = masked(drafts := unsent.read()) != drafts
     if not dry_run:

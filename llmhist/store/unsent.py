@@ -29,22 +29,25 @@ class Unsent(msgspec.Struct, omit_defaults=True):
         """The stored fields, as `send --unsent --json` prints them."""
         return msgspec.to_builtins(self)  # type: ignore[no-any-return]
 
-    def identity(self) -> object:
-        return self.prompt, [each["sha256"] for each in self.attachments], self.with_
 
-    def masked(self, mask: Callable[[Record], Record]) -> "Unsent":
-        """A copy with all its free text passed through a function that masks a record, such as `Masker.record`."""
-        texts = mask(
-            {"prompt": self.prompt, "system": self.system, "attachments": self.attachments, "with": self.with_}
-        )
-        return msgspec.structs.replace(
-            self,
-            prompt=texts["prompt"],
-            system=texts["system"],
-            attachments=texts["attachments"],
-            with_=texts["with"],
-            schema=mask({"prompt": self.schema})["prompt"],
-        )
+def identity(unsent: Unsent) -> object:
+    """Equal for the same prompt when it is sent again, whatever its other options."""
+    return unsent.prompt, [each["sha256"] for each in unsent.attachments], unsent.with_
+
+
+def masked_unsent(unsent: Unsent, mask: Callable[[Record], Record]) -> Unsent:
+    """A copy with all its free text passed through a function that masks a record, such as `Masker.record`."""
+    texts = mask(
+        {"prompt": unsent.prompt, "system": unsent.system, "attachments": unsent.attachments, "with": unsent.with_}
+    )
+    return msgspec.structs.replace(
+        unsent,
+        prompt=texts["prompt"],
+        system=texts["system"],
+        attachments=texts["attachments"],
+        with_=texts["with"],
+        schema=mask({"prompt": unsent.schema})["prompt"],
+    )
 
 
 class UnsentFile:

@@ -40,7 +40,7 @@ def command(
     no_refresh: options.NoRefresh = False,
     filters: options.Filters,
     count: Annotated[
-        int, Option("-n", "--count", min=0, metavar="N", help="Print the best N sessions.", rich_help_panel=OUTPUT)
+        int, Option("-n", "--max-count", min=0, metavar="N", help="Print the best N sessions.", rich_help_panel=OUTPUT)
     ] = 10,
     quiet: Annotated[bool, Option("-q", "--quiet", help="Print nothing.", rich_help_panel=OUTPUT)] = False,
     names: Annotated[

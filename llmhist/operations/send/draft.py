@@ -12,7 +12,7 @@ from llmhist.operations.send.target import Target
 from llmhist.providers import File
 from llmhist.store import records
 from llmhist.store.attachments import digest
-from llmhist.store.unsent import Unsent
+from llmhist.store.unsent import Unsent, identity
 
 if TYPE_CHECKING:
     from llmhist.operations.send.attachments import Attachable
@@ -68,8 +68,8 @@ class Draft:
 
     def others(self, kept: list[Unsent]) -> list[Unsent]:
         """The kept prompts that this one doesn't stand for. The same words about another file are another prompt."""
-        own = [each.identity() for each in (self.unsent, self.retried) if each]
-        return [each for each in kept if each.identity() not in own]
+        own = [identity(each) for each in (self.unsent, self.retried) if each]
+        return [each for each in kept if identity(each) not in own]
 
 
 def _newest_unsent(target: Target, prompt: str | None) -> Unsent:

@@ -8,6 +8,7 @@ import pytest
 
 from llmhist import History, InputError, ProviderError
 from llmhist.operations.masker import masker_for
+from llmhist.store.unsent import masked_unsent
 from tests import samples
 from tests.program import files_holding, record, write_session
 from tests.servers import anthropic_reply, document, failure, ollama_reply, openai_reply
@@ -148,7 +149,7 @@ def test_all_the_text_of_an_unsent_prompt_can_be_masked(session, server):
     with pytest.raises(ProviderError):
         session.send("hunter22", attach=file("hunter22"), with_="hunter22:1", schema={"const": "hunter22"})
     masker = masker_for("hunter22", secrets=False, regex=False, extended=False, ignore_case=False)
-    assert str(session.unsent()[0].masked(masker.record).to_dict()).count("[REDACTED]") == 4
+    assert str(masked_unsent(session.unsent()[0], masker.record).to_dict()).count("[REDACTED]") == 4
 
 
 def test_a_clean_up_never_takes_the_copy_of_a_message_that_is_being_stored(session):
