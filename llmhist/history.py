@@ -183,7 +183,8 @@ class History:
         from llmhist.search.places import Places
 
         mode = choose_mode(literal=literal, regex=regex, extended=extended)
-        matchers = [Matcher(text, mode, ignore_case) for text in _several(pattern) if text]
+        texts = _several(pattern)
+        matchers = [Matcher(text, mode, ignore_case) for text in texts if text and (match_all or all(texts))]
         filter = Filter(model, since, until, **filters)
         chosen = Places.chosen("both", places, with_calls, filter.calls, ("input",))
         return CallSearch(

@@ -1,5 +1,7 @@
 """`calls`, and `find` in tool calls."""
 
+import json
+
 import pytest
 from rich.cells import cell_len
 
@@ -9,7 +11,7 @@ from llmhist.cli.printers.plain import JsonPrinter, PlainPrinter
 from llmhist.pattern.matcher import Matcher
 from llmhist.search.places import Places
 from tests.cli.agent_work import BLOG, CALLS, HELPER, SHOP, call, llmhist, screen, work  # noqa: F401
-from tests.program import record, write_session
+from tests.program import record, run, write_session
 
 pytestmark = pytest.mark.usefixtures("work")
 LETTERS = {SHOP: "s", HELPER: "h", BLOG: "b"}
@@ -166,3 +168,20 @@ def test_a_ranked_hit_has_its_score_and_the_snippet_where_its_words_lie_thickest
     plain, json = capsys.readouterr().out.splitlines()
     assert "the cart total is wrong" in plain
     assert json.endswith('"score":1.5}')
+
+
+def test_an_empty_pattern_among_others_is_still_every_call():
+    assert History().calls(["", "absent"]).count() == History().calls().count() == 6
+    assert History().calls(["", "absent"], match_all=True).count() == 0
+
+
+def test_a_path_in_the_patterns_place_is_pointed_out(tmp_path):
+    (log := tmp_path / "run.jsonl").touch()
+    assert "put '' before it" in run("calls", str(log)).err
+
+
+def test_a_logs_call_whose_output_is_no_text_is_imported_as_it_is(tmp_path):
+    tools = [{"name": "add", "kind": "other", "input": "2 + 3", "output": 5}]
+    (log := tmp_path / "run.jsonl").write_text(json.dumps({"prompt": "q", "response": "a", "tools": tools}) + "\n")
+    assert History().import_chats(log, session="log").added == 1
+    assert History().session("log").get_message(1).to_dict()["tools"] == tools

@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 from typer import Argument
@@ -77,5 +78,7 @@ def command(
                 names.add(last.session)
         if not found and not sessions and not paths:
             output.note_if_empty(history)
+            if pattern and os.path.exists(pattern):
+                output.note(f"`{pattern}` was read as a pattern; for the calls in it, put '' before it")
         printer.summary(summary(found, "call", len(names), search.read_as, limited=found == max_count))
     return status.OK if found else status.NOTHING

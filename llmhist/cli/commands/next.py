@@ -69,8 +69,10 @@ def command(
     """
     if first + reset + (after is not None) > 1 or (reset and peek):
         raise InputError("choose one of --first, --reset and --after; --peek goes with any but --reset")
-    if (reset and wait) or (timeout is not None and not wait):
-        raise InputError("--timeout needs --wait, and --reset has nothing to wait for")
+    if reset and wait:
+        raise InputError("--reset prints nothing, so it takes no --wait")
+    if timeout is not None and not wait:
+        raise InputError("--timeout needs --wait")
     printer = choice.for_scripts(json, refs, template)
     history = status.open_history()
     saved = _session(history, session, wait=wait).cursor(cursor)

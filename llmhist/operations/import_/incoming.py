@@ -94,7 +94,7 @@ def _messages(conversation: Conversation, tool_output: bool) -> Iterator[Incomin
 def is_too_large(record: Record) -> bool:
     # No character takes more than six bytes, so most messages need not be encoded to be measured.
     length = len(record["prompt"]) + len(record["response"])
-    length += sum(len(call["input"]) + len(call.get("output") or "") + 100 for call in stored_calls(record))
+    length += sum(len(call["input"]) + len(str(call.get("output"))) + 100 for call in stored_calls(record))
     might_be = length * 6 > jsontext.MAX_MESSAGE_BYTES // 2
     return might_be and len(jsontext.encode(record)) + len('"id":1000000000,\n') > jsontext.MAX_MESSAGE_BYTES
 
