@@ -4,7 +4,7 @@ import io
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
@@ -24,6 +24,7 @@ from llmhist.importers.files.streams import (
     translating,
     until_fault,
 )
+from llmhist.importers.parsing.faults import as_read_error, exempt
 from llmhist.importers.parsing.stream import NO_CHATS, REMEDY, Bookmark, Options, TextFile, UnknownFormat
 from llmhist.importers.places import chat_files
 from llmhist.importers.registry import NAMES
@@ -48,12 +49,13 @@ def read(
     which spares hashing them. With a `bookmark`, what it covers may be left out.
     """
     check_format(format)
+    if "\0" in path:
+        raise ReadError(path, "a file's name can't hold a NUL")
     with translating(path):
         file = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
     with file:
-        yield from _Reader(
-            path, file, Options(format, keys, on_error, on_skip, bookmark or Bookmark()), on_progress
-        ).read()
+        options = Options(format, keys, exempt(on_error), exempt(on_skip), bookmark or Bookmark())
+        yield from _Reader(path, file, options, exempt(on_progress)).read()
 
 
 def check_format(name: str | None) -> None:
@@ -79,7 +81,8 @@ class _Reader:
         kind = container_of(head)
         on_disk = Path(os.path.abspath(path)) if is_outermost and self._is_on_disk else None
         if not kind:
-            yield from self._vetted(path, self._text(path, head, self._paced(chunks), on_disk))
+            with as_read_error(path):
+                yield from self._checked(path, self._text(path, head, self._paced(chunks), on_disk))
             return
         with nullcontext(self._file) if on_disk else spooled(chunks, path) as file:
             if kind == "sqlite":
@@ -100,8 +103,8 @@ class _Reader:
     def _database(self, path: str, file: IO[bytes], on_disk: Path | None) -> Iterator[Conversation]:
         from llmhist.importers.files import sqlite
 
-        with sqlite.opened(path, file, on_disk, self._options) as database:
-            yield from self._vetted(path, recognition.conversations_in_database(database))
+        with as_read_error(path), sqlite.opened(path, file, on_disk, self._options) as database:
+            yield from self._checked(path, recognition.conversations_in_database(database))
 
     def _archive(self, path: str, kind: str, file: IO[bytes], is_outermost: bool) -> Iterator[Conversation]:
         from llmhist.importers.files import archives, compressed
@@ -132,14 +135,19 @@ class _Reader:
             else:
                 self._options.on_skip("file with no chats in an archive")
 
-    def _vetted(self, path: str, conversations: Iterator[Conversation]) -> Iterator[Conversation]:
+    def _checked(self, path: str, conversations: Iterator[Conversation]) -> Iterator[Conversation]:
         for conversation in conversations:
-            entries = (entry for entry in conversation.entries if self._fits(path, entry))
+            entries = self._fitting(path, conversation.entries)
             conversation.entries = list(entries) if isinstance(conversation.entries, list) else entries
             if conversation.entries:
                 yield conversation
             else:
                 self._options.on_skip("conversation with no text")
+
+    def _fitting(self, path: str, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """A log's entries are parsed only as they are taken, so a reader can fail here too."""
+        with as_read_error(path):
+            yield from (entry for entry in entries if self._fits(path, entry))
 
     def _fits(self, path: str, entry: Entry) -> bool:
         limit = jsontext.MAX_MESSAGE_BYTES

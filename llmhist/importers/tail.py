@@ -14,6 +14,7 @@ from llmhist.importers import recognition
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.files.records import stream_of
 from llmhist.importers.files.streams import CHUNK, chunks_of, translating
+from llmhist.importers.parsing.faults import FAULTS
 from llmhist.importers.parsing.stream import Bookmark, NeedsEarlierLines, Options
 
 
@@ -53,22 +54,21 @@ def read_tail(
     """The conversations from `start` on, or None if the whole must be read. `started` is from the earlier reading."""
     errors: list[ReadError] = []
     with translating(path), open(path, "rb") as file:
-        if _checksum(file, start.offset) != start.checksum:
+        if start.offset < 0 or _checksum(file, start.offset) != start.checksum:
             return None
         stream = stream_of(path, chunks_of(file, path), Options(format, True, errors.append, on_skip, bookmark))
         stream.records = ((start.line + number - 1, record) for number, record in stream.records)
         salvaged, stream.salvaged_lines = stream.salvaged_lines, set()
         stream.file, stream.is_tail = Path(path), True
         try:
+            times = {id: None if time is None else datetime.fromtimestamp(time, UTC) for id, time in started.items()}
             conversations = list(recognition.conversations(stream))
-        except NeedsEarlierLines:
+        except (NeedsEarlierLines, *FAULTS):
             return None
     if salvaged or not any(conversation.id in started for conversation in conversations):
         return None
     for conversation in conversations:
-        if conversation.id in started:
-            time = started[conversation.id]
-            conversation.started = None if time is None else datetime.fromtimestamp(time, UTC)
+        conversation.started = times.get(conversation.id, conversation.started)
     for error in errors:
         on_error(error)
     return conversations

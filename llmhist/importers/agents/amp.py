@@ -31,7 +31,7 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 def _chat(stream: RecordStream, thread: Record) -> Chat:
     chat = Chat(NAME, stream, fields.label(thread, "id"), parse_timestamp(thread.get("created")))
     chat.title = fields.label(thread, "title")
-    chat.descend(fields.label(thread, "mainThreadID"), fields.label(thread, "originThreadID"))
+    chat.set_parent(fields.label(thread, "mainThreadID"), fields.label(thread, "originThreadID"))
     tree = fields.first_object(fields.object_at(thread, "env", "initial").get("trees"))
     if (uri := fields.label(tree, "uri") or "").startswith("file:///"):
         chat.project = fields.path_of(uri)

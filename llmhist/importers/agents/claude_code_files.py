@@ -6,7 +6,7 @@ from pathlib import Path
 
 from llmhist.importers.files.side_files import side_text
 
-_SAVED_TO = re.compile(r"<persisted-output>\n[^\n]*saved to: [^\n]*?([^\n/\\]+)\n")
+_SAVED_TO = re.compile(r"<persisted-output>\n(?>[^\n]*saved to: )(?:[^\n]*[/\\])?([^\n/\\]+)\n")
 _UUID = re.compile(rb'"uuid": ?"([^"]+)"')
 _BACKGROUND = re.compile(rb'"sessionKind": ?"bg"')
 _HEAD_BYTES = 1 << 20

@@ -15,7 +15,7 @@ from llmhist.text.times import parse_timestamp
 NAME = "copilot-cli"
 
 _ENDINGS = {"abort": "aborted", "session.error": "error", "subagent.failed": "failed"}
-_NOT_CHAT = ("session.", "system.", "hook.", "skill.")
+_NOT_CHAT = ("session.", "system.", "hook.", "skill.", "assistant.reasoning", "tool.")
 _EXIT_CODE = re.compile(r"<[^<>\n]*exit code (-?\d+)>\s*\Z")
 _TYPED_IN_RESULT = re.compile(r"(?:User (?:responded|selected)|The user rejected[^\n]*?feedback): (.+)", re.DOTALL)
 _TITLE = re.compile(r"""^(?:name|summary): (["']?)([^|>\s].*?)\1\r?$""", re.MULTILINE)

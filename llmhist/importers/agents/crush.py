@@ -39,7 +39,7 @@ def _version(database: Database, session: Record) -> object:
 
 def _fill(database: Database, chat: Chat, session: Record) -> None:
     chat.started = parse_timestamp(session["created_at"])
-    chat.descend(fields.label(session, "parent_session_id"))
+    chat.set_parent(fields.label(session, "parent_session_id"))
     chat.title = None if session["title"] in _UNTITLED else fields.label(session, "title")
     if database.file and database.file.parent.name == ".crush":
         chat.project = str(database.file.parents[1])

@@ -53,7 +53,7 @@ def _take(chat: Chat, record: Record) -> None:
         chat.id, chat.project = fields.label(record, "id"), fields.label(record, "cwd")
         titles = (fields.label(record, key) for key in ("sessionTitle", "title"))
         chat.title = next((title for title in titles if title not in (None, "New Session")), None)
-        chat.descend(fields.label(record, "callingSessionId"), fields.label(record, "parent"))
+        chat.set_parent(fields.label(record, "callingSessionId"), fields.label(record, "parent"))
     elif record["type"] == "message":
         _take_message(chat, fields.child(record, "message"), fields.label(record, "id"), record.get("timestamp"))
     elif record["type"] not in _NOT_CHAT:

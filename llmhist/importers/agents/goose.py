@@ -49,7 +49,7 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 def describe(chat: Chat, session: Record) -> Usage | None:
     """Take a session's facts, and return its count of tokens."""
     chat.title, chat.project = fields.label(session, "name", "description"), fields.label(session, "working_dir")
-    chat.descend(fields.label(session, "parent_session_id"))
+    chat.set_parent(fields.label(session, "parent_session_id"))
     return usage(session, "accumulated_input_tokens", "accumulated_output_tokens", "accumulated_cache_read_tokens")
 
 
@@ -94,7 +94,7 @@ def _is_for(reader: str, block: Record) -> bool:
 
 def _piece(chat: Chat, block: Record) -> str | Call:
     if block.get("type") not in ("toolRequest", "frontendToolRequest"):
-        return fields.words(block)
+        return chat.words(block)
     request = fields.object_at(block, "toolCall", "value")
     return chat.call(fields.label(block, "id"), fields.label(request, "name"), request.get("arguments"))
 

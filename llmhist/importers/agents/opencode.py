@@ -29,7 +29,7 @@ def _chat(stream: RecordStream, info: Record, folder: str) -> Chat:
     fields.require(info, "id")
     chat = Chat(messages.source_of(stream.options, folder), stream, fields.label(info, "id"))
     directory = fields.label(fields.object_at(info, "location") or info, "directory")
-    chat.descend(fields.label(info, "parentID"), fields.label(fields.object_at(info, "fork"), "sessionID"))
+    chat.set_parent(fields.label(info, "parentID"), fields.label(fields.object_at(info, "fork"), "sessionID"))
     messages.describe(chat, fields.label(info, "title"), fields.object_at(info, "time").get("created"), directory)
     return chat
 

@@ -65,7 +65,7 @@ def _version(database: Database, session: Record) -> object:
 
 def _fill(database: Database, chat: Chat, session: Record) -> None:
     title, directory = fields.label(session, "title"), fields.label(session, "directory")
-    chat.descend(fields.label(session, "parent_id"), fields.label(session, "fork_session_id"))
+    chat.set_parent(fields.label(session, "parent_id"), fields.label(session, "fork_session_id"))
     messages.describe(chat, title, session["time_created"], directory)
     table, root = session["table"], database.file.parent if database.file else None
     order = "seq" if "seq" in database.columns(table) else "time_created, id"

@@ -16,6 +16,8 @@ NAME = "pi"
 
 _USAGE_KEYS = ("input+cacheRead+cacheWrite", "output", "cacheRead")
 _NOT_CHAT = ("system", "custom", "custom_message", "hookMessage", "bashExecution", "compaction")
+# What `pi --mode json` prints besides `message_end`. It repeats the same text.
+_PROGRESS = ("message_start", "message_update", "turn_", "agent_", "tool_execution_")
 _SKILL = re.compile(r'<skill name="([^"\n]+)"')
 
 
@@ -59,7 +61,7 @@ def take(chat: Chat, record: Record, typed: Callable[[str], str | None]) -> None
         _take_message(chat, fields.child(record, "message"), record.get("timestamp"), typed)
     elif kind == "session_info":
         chat.title = fields.label(record, "name")
-    elif kind not in _NOT_CHAT:
+    elif kind not in _NOT_CHAT and not str(kind).startswith(_PROGRESS):
         chat.pass_over(record)
     chat.mark(fields.label(record, "id"))
 
@@ -90,7 +92,7 @@ def _take_message(chat: Chat, message: Record, time: object, typed: Callable[[st
 def _piece(chat: Chat, block: Record) -> str | Call:
     if block.get("type") == "toolCall":
         return chat.call(fields.label(block, "id"), fields.label(block, "name"), block.get("arguments"))
-    return fields.words(block)
+    return chat.words(block)
 
 
 def _typed(text: str) -> str:

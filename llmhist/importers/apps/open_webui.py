@@ -23,7 +23,7 @@ NAME = "open-webui"
 
 _OPENING, _CLOSING = "<details type=", "</details>"
 _TAG = re.compile(r'<details(?:\s+\w+="[^"]*")*\s*>')
-_ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
+_ATTRIBUTE = re.compile(r'\b(\w+)="([^"]*)"')
 _TOKENS = (
     ("prompt_tokens", "completion_tokens", "prompt_tokens_details.cached_tokens"),
     ("input_tokens", "output_tokens", "input_tokens_details.cached_tokens"),

@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, feed, value_at
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.editors.cline_messages import Task
-from llmhist.importers.editors.common import dated, objects
 from llmhist.importers.files.side_files import side_json, side_record
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.calls import decoded
+from llmhist.importers.parsing.chat import Chat, dated, feed
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.turns import Turn
 from llmhist.importers.parsing.usage import Usage, total, usage
@@ -55,7 +54,7 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 
 def _add_requests(source: str, folder: Path, answers: dict[int, Turn]) -> None:
     """Give the answers, which are keyed by their place in the file, the times and tokens of their requests."""
-    shown = objects(side_json(folder / "ui_messages.json", under=folder))
+    shown = fields.objects(side_json(folder / "ui_messages.json", under=folder))
     requests = [each for each in shown if each.get("say") == "api_req_started"]
     places, turns = list(answers), list(answers.values())
     times = [time_key(turn.time) for turn in turns] if all(turn.time for turn in turns) else None
@@ -68,7 +67,7 @@ def _add_requests(source: str, folder: Path, answers: dict[int, Turn]) -> None:
             number = bisect_left(times, time.timestamp())
         if number < len(turns):
             turns[number].time = turns[number].time or time
-            counts[number].append(_usage(source, value_at(decoded(request.get("text")))))
+            counts[number].append(_usage(source, fields.object_at(decoded(request.get("text")))))
     for number, each in counts.items():
         turns[number].usage = total(each) or turns[number].usage
 
@@ -87,13 +86,13 @@ def _add_facts(chat: Chat, folder: Path) -> None:
     item, root = side_record(folder / "history_item.json", under=folder), folder.parent.parent
     has_usage = any(turn.usage for turn in chat.turns)
     if not item and not (chat.project and has_usage):
-        items = objects(side_json(root / "state" / "taskHistory.json", under=root))
+        items = fields.objects(side_json(root / "state" / "taskHistory.json", under=root))
         item = next((each for each in items if each.get("id") == chat.id), {})
     chat.project = fields.label(item, "cwdOnTaskInitialization", "workspace", "cwd") or chat.project
-    chat.descend(fields.label(item, "parentTaskId"))
+    chat.set_parent(fields.label(item, "parentTaskId"))
     if not has_usage:
         chat.count_whole(_usage(chat.source, item))
-    models = objects(side_record(folder / "task_metadata.json", under=folder).get("model_usage"))
+    models = fields.objects(side_record(folder / "task_metadata.json", under=folder).get("model_usage"))
     changes = [(time_key(parse_timestamp(each.get("ts"))), fields.label(each, "model_id")) for each in models]
     for turn in chat.turns if changes else ():
         # A change of model is noted just before the request that uses it.

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, prompt_texts, reporting, value_at
 from llmhist.importers.conversation import Call, Conversation
-from llmhist.importers.editors.common import objects, role_in
 from llmhist.importers.files.side_files import side_record
 from llmhist.importers.parsing import blocks, fields
 from llmhist.importers.parsing.calls import decoded
+from llmhist.importers.parsing.chat import Chat, reporting
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import usage
 from llmhist.text.times import parse_timestamp
@@ -38,14 +37,14 @@ def _chat(stream: RecordStream, session: Record) -> Chat:
     root = chat.id and chat.id.partition("__")[0]
     if file := stream.file:
         facts = side_record(file.parent / f"{root}.json", under=file.parent)
-        metadata = value_at(facts, "metadata")
+        metadata = fields.object_at(facts, "metadata")
         chat.project = fields.label(facts, "cwd", "workspace_root")
-        chat.git_branch = fields.label(value_at(metadata, "git"), "branch")
+        chat.git_branch = fields.label(fields.object_at(metadata, "git"), "branch")
         chat.title = fields.label(metadata, "title")
-        chat.descend(None, fields.label(value_at(metadata, "fork"), "forkedFromSessionId"))
+        chat.set_parent(None, fields.label(fields.object_at(metadata, "fork"), "forkedFromSessionId"))
     if session.get("agent") != "lead":
         # A sub-agent's file has its parent's id, alone or followed by `__` and the file's name.
-        chat.descend(root)
+        chat.set_parent(root)
         chat.id, chat.title = f"{root}/{PurePath(stream.path).name.partition('.messages.json')[0]}", None
     for number, message in enumerate(chat.each_of(session, "messages"), 1):
         with reporting(chat, f"message {number}"):
@@ -54,7 +53,7 @@ def _chat(stream: RecordStream, session: Record) -> Chat:
 
 
 def _take(chat: Chat, message: Record) -> None:
-    role = role_in(message, "user", "assistant", "tool", "system")
+    role = fields.role(message, "user", "assistant", "tool", "system")
     fields.require(message, "content")
     content, id, time = fields.blocks(message, "content"), fields.label(message, "id"), message.get("ts")
     id = id if id and id.startswith("msg_") else None  # Any other may be made up anew each time the file is saved.
@@ -62,18 +61,18 @@ def _take(chat: Chat, message: Record) -> None:
         pieces = list(chat.pieces(content))
         for piece, block in zip(pieces, content, strict=True):
             if isinstance(piece, Call) and piece.kind == "read":
-                files = objects(value_at(block, "input").get("files"))
+                files = fields.objects(fields.object_at(block, "input").get("files"))
                 piece.paths += filter(None, (fields.label(file, "path") for file in files))
         counts = usage(message.get("metrics"), "inputTokens", "outputTokens", "cacheReadTokens")
-        chat.answer(pieces, id, time, model=fields.label(value_at(message, "modelInfo"), "id"), usage=counts)
+        chat.answer(pieces, id, time, model=fields.label(fields.object_at(message, "modelInfo"), "id"), usage=counts)
         return
     for block in filter(blocks.is_result, content):
         _take_result(chat, block)
     said = [block for block in content if not blocks.is_result(block) and block.get("type") != "file"]
-    metadata = value_at(message, "metadata")
+    metadata = fields.object_at(message, "metadata")
     is_injected = metadata.get("displayRole") == "system" or metadata.get("kind") == "compaction_summary"
     if role == "user" and said and not is_injected:
-        chat.prompt("\n".join(map(_typed, prompt_texts(said))), id, time)
+        chat.prompt("\n".join(map(_typed, blocks.prompt_texts(said))), id, time)
 
 
 def _typed(text: str) -> str:
@@ -84,7 +83,7 @@ def _typed(text: str) -> str:
 def _take_result(chat: Chat, block: Record) -> None:
     """A result has a part for each file or command of its call."""
     content = decoded(block.get("content"))
-    parts = list(map(value_at, content if isinstance(content, list) else [content]))
+    parts = list(map(fields.object_at, content if isinstance(content, list) else [content]))
     if parts and all("success" in part for part in parts):
         failed = any(part["success"] is False for part in parts)
         output = blocks.output_text([part[key] for part in parts for key in ("result", "error") if part.get(key)])

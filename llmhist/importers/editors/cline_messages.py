@@ -8,11 +8,10 @@ import re
 from collections.abc import Iterator
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, prompt_texts, value_at
 from llmhist.importers.conversation import Call
-from llmhist.importers.editors.common import between, objects, role_in
 from llmhist.importers.parsing import blocks, fields
 from llmhist.importers.parsing.calls import as_text, decoded
+from llmhist.importers.parsing.chat import Chat
 from llmhist.importers.parsing.turns import Turn
 
 _SPEECH = {
@@ -49,7 +48,7 @@ class Task:
         """Return the turn if the message is an answer."""
         if message.get("isSummary") or message.get("isTruncationMarker") or message.get("type") == "reasoning":
             return None
-        role = role_in(message, "user", "assistant")
+        role = fields.role(message, "user", "assistant")
         fields.require(message, "content")
         content = fields.blocks(message, "content")
         if role == "user":
@@ -59,7 +58,11 @@ class Task:
         interruption = _INTERRUPTION.search(fields.words(content[-1])) if content else None
         pieces = [piece for block in content for piece in self._pieces(block)]
         self._last_calls = [piece for piece in pieces if isinstance(piece, Call)]
-        model = fields.label(message, "model") or fields.label(value_at(message, "modelInfo"), "modelId") or self._model
+        model = (
+            fields.label(message, "model")
+            or fields.label(fields.object_at(message, "modelInfo"), "modelId")
+            or self._model
+        )
         ending = _ENDINGS.get(interruption[1]) if interruption else None
         self._chat.answer(pieces, None, message.get("ts"), model=model, ending=ending)
         return self._chat.turns[-1]
@@ -79,11 +82,11 @@ class Task:
     def _use(self, id: str | None, name: str | None, arguments: object) -> str | Call:
         if name in _SPEECH:
             self._speech_ids.update([id] if id else [])
-            return as_text(value_at(arguments).get(_SPEECH[name])).strip()
+            return as_text(fields.object_at(arguments).get(_SPEECH[name])).strip()
         made = self._chat.call(id, name, arguments)
         if made.kind in ("read", "edit") and not made.paths:  # Several files at once.
-            facts = value_at(arguments)
-            made.paths = [path for file in objects(facts.get("files")) if (path := fields.label(file, "path"))]
+            facts = fields.object_at(arguments)
+            made.paths = [path for file in fields.objects(facts.get("files")) if (path := fields.label(file, "path"))]
             made.paths += re.findall(r"<path>([^<]+)</path>", fields.label(facts, "args") or "")
         return made
 
@@ -92,7 +95,7 @@ class Task:
         texts: list[str] = []
         for block in content:
             if not blocks.is_result(block):
-                texts += prompt_texts([block])
+                texts += blocks.prompt_texts([block])
             elif (id := fields.label(block, "tool_use_id")) in self._speech_ids:
                 yield _tagged(blocks.output_text(block.get("content")))
             else:
@@ -125,7 +128,7 @@ class Task:
             return text
         if not self._chat.project and (found := _PROJECT.search(text, start)):
             self._chat.project = found[1]
-        self._model = between(text[start:], "<model>", "</model>") or self._model
+        self._model = fields.between(text[start:], "<model>", "</model>") or self._model
         return text[:start].rstrip()
 
 
@@ -134,7 +137,7 @@ def _finish(made: Call | None, output: str) -> str | None:
     if made is None:
         return None
     first, _, rest = output.partition("\n")
-    facts = value_at(decoded(first) if first.startswith('{"status":') else None)
+    facts = fields.object_at(decoded(first) if first.startswith('{"status":') else None)
     typed = fields.label(facts, "feedback")
     made.denied |= facts.get("status") == "denied" or output.startswith("The user denied this operation")
     made.error |= made.denied or facts.get("status") == "error" or bool(_FAILURE.match(output))

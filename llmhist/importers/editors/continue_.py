@@ -5,12 +5,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, prompt_texts, reporting, value_at
 from llmhist.importers.conversation import Call, Conversation
-from llmhist.importers.editors.common import dated, first_object, objects, path_of, role_in
 from llmhist.importers.files.side_files import side_json
-from llmhist.importers.parsing import fields
+from llmhist.importers.parsing import blocks, fields
 from llmhist.importers.parsing.calls import as_text
+from llmhist.importers.parsing.chat import Chat, dated, reporting
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import Usage, usage
 from llmhist.text.times import parse_timestamp
@@ -33,7 +32,9 @@ def read(stream: RecordStream) -> Iterator[Conversation]:
 
 
 def _chat(stream: RecordStream, session: Record) -> Chat:
-    chat = Chat(NAME, stream, fields.label(session, "sessionId"), project=path_of(session.get("workspaceDirectory")))
+    chat = Chat(
+        NAME, stream, fields.label(session, "sessionId"), project=fields.path_of(session.get("workspaceDirectory"))
+    )
     chat.title = None if session.get("title") in _UNTITLED else fields.label(session, "title")
     for number, item in enumerate(chat.each_of(session, "history"), 1):
         with reporting(chat, f"message {number}"):
@@ -46,20 +47,20 @@ def _chat(stream: RecordStream, session: Record) -> Chat:
 
 @lru_cache(1)
 def _creation_times(index: Path, version: int) -> dict[str | None, object]:
-    entries = objects(side_json(index, under=index.parent))
+    entries = fields.objects(side_json(index, under=index.parent))
     return {fields.label(entry, "sessionId"): entry.get("dateCreated") for entry in entries}
 
 
 def _take(chat: Chat, item: Record) -> None:
     message = fields.child(item, "message")
-    role = role_in(message, "user", "assistant", "tool", "thinking", "system")
+    role = fields.role(message, "user", "assistant", "tool", "thinking", "system")
     fields.require(message, "toolCalls" if "toolCalls" in message else "content")
-    text = "\n".join(prompt_texts(fields.blocks(message, "content")))
+    text = "\n".join(blocks.prompt_texts(fields.blocks(message, "content")))
     if role == "user":
         chat.prompt(text, None, None)
     elif role == "assistant":
-        log = value_at(first_object(objects(item.get("promptLogs"))[::-1]), "completionOptions")
-        model = fields.label(log, "model") or fields.label(value_at(message, "usage"), "model")
+        log = fields.object_at(fields.first_object(fields.objects(item.get("promptLogs"))[::-1]), "completionOptions")
+        model = fields.label(log, "model") or fields.label(fields.object_at(message, "usage"), "model")
         chat.answer([text, *_calls(chat, item, message)], model=model, usage=_usage(message.get("usage")))
     elif role == "tool":
         id = fields.label(message, "toolCallId")
@@ -70,7 +71,7 @@ def _take(chat: Chat, item: Record) -> None:
 def _calls(chat: Chat, item: Record, message: Record) -> Iterator[Call]:
     """Older releases keep the state of one call only, and the message repeats the calls without their results."""
     states = fields.children(item, "toolCallStates") or list(filter(None, [fields.child(item, "toolCallState")]))
-    known = [value_at(state, "toolCall").get("id") for state in states]
+    known = [fields.object_at(state, "toolCall").get("id") for state in states]
     others = [{"toolCall": each} for each in fields.children(message, "toolCalls") if each.get("id") not in known]
     for state in states + others:
         asked = fields.child(state, "toolCall")
@@ -78,7 +79,7 @@ def _calls(chat: Chat, item: Record, message: Record) -> Iterator[Call]:
         name, arguments = fields.label(function, "name"), state.get("parsedArgs") or function.get("arguments")
         made = chat.call(fields.label(asked, "id"), name and name.removeprefix("builtin_"), arguments)
         made.name = name or made.name
-        if outputs := objects(state.get("output")):
+        if outputs := fields.objects(state.get("output")):
             made.output = as_text([output.get("content") or "" for output in outputs])
         made.denied = state.get("status") == "canceled"
         made.error = made.denied or state.get("status") == "errored"
@@ -89,7 +90,7 @@ def _calls(chat: Chat, item: Record, message: Record) -> Iterator[Call]:
 def _usage(counts: object) -> Usage | None:
     """Counts are as the provider gave them. One that reports writes to the cache counts cached tokens apart."""
     inside = usage(counts, "promptTokens", "completionTokens", _CACHED) or {}
-    writes = value_at(counts, "promptTokensDetails").get("cacheWriteTokens")
+    writes = fields.object_at(counts, "promptTokensDetails").get("cacheWriteTokens")
     if writes or inside.get("cached_tokens", 0) > inside.get("input_tokens", 0):
         return usage(counts, f"promptTokens+{_CACHED}+{_WRITTEN}", "completionTokens", _CACHED)
     return inside or usage(counts, "prompt_tokens", "completion_tokens", "prompt_tokens_details.cached_tokens")

@@ -14,11 +14,10 @@ from pathlib import Path, PurePath
 
 from llmhist.config import env
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, feed, prompt_texts, value_at
 from llmhist.importers.conversation import Conversation
-from llmhist.importers.editors.common import between, dated, role_in
 from llmhist.importers.files.side_files import side_record
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.chat import Chat, dated, feed
 from llmhist.importers.parsing.stream import RecordStream
 
 NAME = "cursor"
@@ -31,8 +30,8 @@ _INJECTED = re.compile(r"\s*<[a-z]+_[a-z_]+>")
 
 
 def recognises(record: Record) -> bool:
-    is_bare = record.keys().isdisjoint(("type", "content")) and "role" not in value_at(record, "message")
-    return is_bare and record.get("role") in ("user", "assistant") and bool(value_at(record, "message"))
+    is_bare = record.keys().isdisjoint(("type", "content")) and "role" not in fields.object_at(record, "message")
+    return is_bare and record.get("role") in ("user", "assistant") and bool(fields.object_at(record, "message"))
 
 
 def read(stream: RecordStream) -> Iterator[Conversation]:
@@ -47,7 +46,7 @@ def begin(stream: RecordStream) -> Chat | None:
     name = path.name.partition(".")[0]
     chat = Chat(NAME, stream, name if _FOLDER in path.parts or _UUID.fullmatch(name) else None)
     if path.parent.name == "subagents":
-        chat.descend(path.parent.parent.name)
+        chat.set_parent(path.parent.parent.name)
     if stream.options.keys and _is_in_database(chat, path):
         stream.options.on_skip(
             "Cursor transcript whose chat is in the editor's database, which `import` with no path reads"
@@ -65,7 +64,7 @@ def finish(chat: Chat) -> Iterator[Conversation]:
 
 
 def take_prompt(chat: Chat, text: str) -> None:
-    typed = between(text, "<user_query>", "</user_query>")
+    typed = fields.between(text, "<user_query>", "</user_query>")
     if typed is not None or not _INJECTED.match(text):
         chat.prompt(text.strip() if typed is None else typed, None, _time_in(text.partition("<user_query>")[0]))
 
@@ -82,7 +81,7 @@ def _take(chat: Chat, record: Record) -> None:
         else:
             chat.pass_over(record)
         return
-    role, message = role_in(record, "user", "assistant", "tool", "system"), fields.child(record, "message")
+    role, message = fields.role(record, "user", "assistant", "tool", "system"), fields.child(record, "message")
     fields.require(message, "content")
     content = fields.blocks(message, "content")
     if role == "assistant":
@@ -90,7 +89,7 @@ def _take(chat: Chat, record: Record) -> None:
     elif any(map(blocks.is_result, content)):
         chat.answer(blocks.results(content, chat.calls))
     elif role == "user":
-        take_prompt(chat, "\n".join(prompt_texts(content)))
+        take_prompt(chat, "\n".join(blocks.prompt_texts(content)))
 
 
 def _time_in(context: str) -> str | None:

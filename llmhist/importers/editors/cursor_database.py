@@ -12,14 +12,14 @@ from zlib import crc32
 
 from llmhist.errors import ReadError
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, newer_shape, reporting, value_at
-from llmhist.importers.agents.chat_rows import changed_chats, first_row, require_columns
 from llmhist.importers.conversation import Call, Conversation
-from llmhist.importers.editors.common import dated, first_object, objects, path_of, workspace_folder
+from llmhist.importers.editors.workspaces import workspace_folder
 from llmhist.importers.files import sqlite
+from llmhist.importers.files.chat_rows import changed_chats, first_row, require_columns
 from llmhist.importers.files.sqlite import Database
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.calls import as_text, call, decoded
+from llmhist.importers.parsing.chat import Chat, dated, newer_shape, reporting
 from llmhist.importers.parsing.stream import Options
 from llmhist.importers.parsing.usage import usage
 from llmhist.text import jsontext
@@ -103,13 +103,13 @@ class _Store:
         # Older releases keep the bubbles in the chat's own row, and give them no time.
         bubbles = fields.children(composer, "conversation")
         by_id = {fields.label(bubble, "bubbleId"): bubble for bubble in bubbles}
-        model, time = _model(value_at(composer, "modelConfig")), composer.get("createdAt")
+        model, time = _model(fields.object_at(composer, "modelConfig")), composer.get("createdAt")
         for header in listed or bubbles:
             id, count = fields.label(header, "bubbleId"), len(chat.turns)
             with reporting(chat, f"message {id} of conversation {chat.id}"):
                 bubble = (_record(self._value(f"bubbleId:{chat.id}:{id}")) or by_id.get(id)) if listed else header
                 if bubble:
-                    model = _model(value_at(bubble, "modelInfo"), model)
+                    model = _model(fields.object_at(bubble, "modelInfo"), model)
                     self._take(chat, bubble, model, time)
             if header.get("type") == _PROMPT and len(chat.turns) == count:
                 chat.prompt("", id, None)  # Its answer must not join the message before it.
@@ -122,7 +122,7 @@ class _Store:
         if "text" not in bubble and not tool and "thinking" not in bubble:
             chat.pass_over(bubble)
         text = fields.string(bubble, "text").strip()
-        time = bubble.get("createdAt") or value_at(bubble, "timingInfo").get("clientEndTime") or time
+        time = bubble.get("createdAt") or fields.object_at(bubble, "timingInfo").get("clientEndTime") or time
         if bubble.get("type") == _PROMPT:
             if bubble.get("isSimulatedMsg"):
                 chat.answer([])
@@ -140,7 +140,7 @@ class _Store:
     def _call(self, tool: Record) -> Call:
         arguments = decoded(tool.get("rawArgs")) or decoded(tool.get("params"))
         result = decoded(tool.get("result") or tool.get("error"))
-        facts, more = value_at(result), value_at(tool, "additionalData")
+        facts, more = fields.object_at(result), fields.object_at(tool, "additionalData")
         if isinstance(arguments, dict):
             arguments = {key: value for key, value in arguments.items() if key not in _SETTINGS}
             if "afterContentId" in facts:
@@ -166,9 +166,11 @@ class _Store:
     def _describe(self, chat: Chat, facts: Record) -> None:
         id = str(chat.id)
         chat.title = fields.label(facts, "name")
-        chat.descend(fields.label(value_at(facts, "subagentInfo"), "parentComposerId") or self._callers.get(id))
-        repository = first_object(facts.get("trackedGitRepos"))
-        branch = first_object(repository.get("branches"))
+        chat.set_parent(
+            fields.label(fields.object_at(facts, "subagentInfo"), "parentComposerId") or self._callers.get(id)
+        )
+        repository = fields.first_object(facts.get("trackedGitRepos"))
+        branch = fields.first_object(repository.get("branches"))
         chat.git_branch = fields.label(facts, "createdOnBranch") or fields.label(branch, "branchName")
         chat.project = _folder(facts) or (chat.parent and _folder(self._header(chat.parent))) or None
         chat.project = chat.project or fields.label(repository, "repoPath") or self._workspaces.get(chat.parent or id)
@@ -219,12 +221,12 @@ def _listed(database: Database, key: str) -> dict[str, Record]:
     if database.columns("ItemTable") >= {"key", "value"}:
         with suppress(Unreadable):
             value = _record(_cell(database, "select cast(value as blob) from ItemTable where key = ?", key)) or {}
-            return {str(header.get("composerId")): header for header in objects(value.get("allComposers"))}
+            return {str(header.get("composerId")): header for header in fields.objects(value.get("allComposers"))}
     return {}
 
 
 def _folder(facts: Record) -> str | None:
-    return path_of(value_at(facts, "workspaceIdentifier").get("uri"))
+    return fields.path_of(fields.object_at(facts, "workspaceIdentifier").get("uri"))
 
 
 def _model(facts: Record, otherwise: str | None = None) -> str | None:

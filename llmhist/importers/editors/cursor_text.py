@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from llmhist.importers.agents.chat import Chat
 from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.editors import cursor
+from llmhist.importers.parsing.chat import Chat
 from llmhist.importers.parsing.stream import RecordStream, TextFile
 
 # A mark's body is the indented and empty lines after it.

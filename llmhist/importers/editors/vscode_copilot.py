@@ -6,11 +6,11 @@ from pathlib import PurePath
 from typing import Any
 
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, feed, reporting, value_at
 from llmhist.importers.conversation import Call, Conversation
-from llmhist.importers.editors.common import objects, path_of, workspace_folder
+from llmhist.importers.editors.workspaces import workspace_folder
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.calls import as_text, call, kind_of
+from llmhist.importers.parsing.chat import Chat, feed, reporting
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.usage import usage
 from llmhist.text.jsontext import Unreadable
@@ -28,7 +28,7 @@ _REFUSALS = (False, {"type": 0}, {"type": 5})
 
 def recognises(record: Record) -> bool:
     if type(record.get("kind")) is int and record.keys() <= {"kind", "k", "v", "i"}:
-        return isinstance(record.get("k"), list) or _is_session(value_at(record, "v"))
+        return isinstance(record.get("k"), list) or _is_session(fields.object_at(record, "v"))
     return _is_session(record)
 
 
@@ -88,10 +88,10 @@ def _chat(stream: RecordStream, session: Record) -> Chat:
     id = fields.label(session, "sessionId") or (path.stem if is_in_place else None)
     chat = Chat(NAME, stream, id, parse_timestamp(session.get("creationDate")))
     chat.title = fields.label(session, "customTitle", "computedTitle")
-    chat.project = path_of(session.get("workingDirectory"))
+    chat.project = fields.path_of(session.get("workingDirectory"))
     if stream.file and is_in_place:
         chat.project = chat.project or workspace_folder(stream.file.parent.parent)
-    chat.git_branch = fields.label(value_at(session, "repoData"), "localBranch")
+    chat.git_branch = fields.label(fields.object_at(session, "repoData"), "localBranch")
     with reporting(chat, "the session"):
         requests = chat.each_of(session, "requests")
         for number, request in enumerate(requests, 1):
@@ -108,7 +108,7 @@ def _take(chat: Chat, request: Record, *, is_last: bool) -> None:
     # The editor makes a request of its own when a button is pressed or a command ends.
     if not (request.get("confirmation") or request.get("isSystemInitiated")):
         chat.prompt(fields.string(message, "text"), id, time)
-    result, state = value_at(request, "result"), value_at(request, "modelState")
+    result, state = fields.object_at(request, "result"), fields.object_at(request, "modelState")
     ending = _ENDINGS.get(str(state.get("value"))) or ("error" if result.get("errorDetails") else None)
     ending = "cancelled" if request.get("isCanceled") else ending
     chat.answer(
@@ -130,7 +130,7 @@ def _pieces(request: Record, *, is_over: bool) -> Iterator[str | Call]:
     """
     shown = _shown(fields.blocks(request, "response"))
     invocations = [piece for piece in shown if isinstance(piece, dict)]
-    metadata = value_at(request, "result", "metadata")
+    metadata = fields.object_at(request, "result", "metadata")
     rounds = fields.children(metadata, "toolCallRounds")
     if not any(each.get("toolCalls") for each in rounds):
         kept = (each for each in shown if isinstance(each, str) or (is_over and not _is_internal(each)))
@@ -142,8 +142,8 @@ def _pieces(request: Record, *, is_over: bool) -> Iterator[str | Call]:
             yield next(texts, "")
         for asked in fields.children(each, "toolCalls"):
             made, id = call(fields.label(asked, "name"), asked.get("arguments")), fields.label(asked, "id") or ""
-            if result := value_at(metadata, "toolCallResults", id):
-                made.output = "\n".join(map(_result_text, objects(result.get("content"))))
+            if result := fields.object_at(metadata, "toolCallResults", id):
+                made.output = "\n".join(map(_result_text, fields.objects(result.get("content"))))
             yield _with_outcome(made, _take_invocation(invocations, id, made))
     yield from texts
 
@@ -157,8 +157,8 @@ def _shown(items: list[Record]) -> list[str | Record]:
             pieces += ["".join(words).strip(), item]
             words = []
         elif kind == "inlineReference":
-            target = value_at(item, "inlineReference")
-            path = path_of(target.get("uri") or target or item.get("inlineReference")) or ""
+            target = fields.object_at(item, "inlineReference")
+            path = fields.path_of(target.get("uri") or target or item.get("inlineReference")) or ""
             name = fields.label(item, "name") or fields.label(target, "name") or re.split(r"[/\\]", path)[-1]
             words.append(f"`{name}`" if name else "")
         elif kind in (None, "markdownContent", "markdownVuln"):
@@ -175,19 +175,19 @@ def _is_internal(invocation: Record) -> bool:
 def _shown_call(invocation: Record) -> Call:
     """Of most tools' arguments the editor keeps only the sentence that it showed."""
     name, said = fields.label(invocation, "toolId") or "", invocation.get("invocationMessage")
-    details = value_at(invocation, "resultDetails")
-    arguments = _command(invocation) or details.get("input") or value_at(said).get("value") or said
+    details = fields.object_at(invocation, "resultDetails")
+    arguments = _command(invocation) or details.get("input") or fields.object_at(said).get("value") or said
     made = call(name, arguments, kind=kind_of(name.removeprefix("copilot_")))
     if made.kind in ("read", "edit") and not made.paths:
-        made.paths = list(filter(None, map(path_of, value_at(said, "uris").values())))
-    if outputs := [each.get("value") for each in objects(details.get("output")) if each.get("isText")]:
+        made.paths = list(filter(None, map(fields.path_of, fields.object_at(said, "uris").values())))
+    if outputs := [each.get("value") for each in fields.objects(details.get("output")) if each.get("isText")]:
         made.output = as_text(outputs)
     return _with_outcome(made, invocation)
 
 
 def _command(invocation: Record) -> str | None:
-    terminal = value_at(invocation, "toolSpecificData")
-    return fields.label(value_at(terminal, "commandLine"), "original") or fields.label(terminal, "command")
+    terminal = fields.object_at(invocation, "toolSpecificData")
+    return fields.label(fields.object_at(terminal, "commandLine"), "original") or fields.label(terminal, "command")
 
 
 def _take_invocation(invocations: list[Record], id: str, made: Call) -> Record:
@@ -199,12 +199,12 @@ def _take_invocation(invocations: list[Record], id: str, made: Call) -> Record:
 
 
 def _with_outcome(made: Call, invocation: Record) -> Call:
-    terminal = value_at(invocation, "toolSpecificData")
+    terminal = fields.object_at(invocation, "toolSpecificData")
     if made.output is None:
-        made.output = fields.label(value_at(terminal, "terminalCommandOutput"), "text")
+        made.output = fields.label(fields.object_at(terminal, "terminalCommandOutput"), "text")
     made.denied = invocation.get("isConfirmed") in _REFUSALS
-    made.error = made.denied or bool(value_at(terminal, "terminalCommandState").get("exitCode"))
-    made.error |= value_at(invocation, "resultDetails").get("isError") is True
+    made.error = made.denied or bool(fields.object_at(terminal, "terminalCommandState").get("exitCode"))
+    made.error |= fields.object_at(invocation, "resultDetails").get("isError") is True
     made.error |= (made.output or "").startswith("ERROR while calling tool")
     return made
 
@@ -214,11 +214,11 @@ def _result_text(part: Record) -> str:
     if isinstance(value := part.get("value"), str):
         return value
     texts: list[str] = []
-    pending = [value_at(value, "node")]
+    pending = [fields.object_at(value, "node")]
     while pending:
         node = pending.pop()
         if text := fields.label(node, "text"):
             texts += ["\n"] if node.get("lineBreakBefore") and texts and not texts[-1].endswith("\n") else []
             texts.append(text)
-        pending += objects(node.get("children"))[::-1]
+        pending += fields.objects(node.get("children"))[::-1]
     return "".join(texts)

@@ -10,13 +10,12 @@ from io import BytesIO
 
 from llmhist.errors import ReadError
 from llmhist.fields import Record
-from llmhist.importers.agents.chat import Chat, reporting, value_at
-from llmhist.importers.agents.chat_rows import changed_chats, require_columns
 from llmhist.importers.conversation import Call, Conversation
-from llmhist.importers.editors.common import first_object, role_in
+from llmhist.importers.files.chat_rows import changed_chats, require_columns
 from llmhist.importers.files.compressed import decompressed
 from llmhist.importers.files.sqlite import Database
 from llmhist.importers.parsing import blocks, fields
+from llmhist.importers.parsing.chat import Chat, reporting
 from llmhist.importers.parsing.usage import usage
 from llmhist.text import jsontext
 from llmhist.text.jsontext import Unreadable
@@ -41,7 +40,8 @@ def read(database: Database) -> Iterator[Conversation]:
 
 
 def _fill(database: Database, chat: Chat, listed: Record) -> None:
-    row = next(database.rows("select * from threads where id is ?", [listed["id"]]))
+    if not (row := next(database.rows("select * from threads where id is ?", [listed["id"]]), None)):
+        raise Unreadable("its id is damaged")
     with reporting(chat, f"thread {chat.id}"):
         thread = _thread(row)
         _describe(chat, row, thread)
@@ -53,7 +53,7 @@ def _fill(database: Database, chat: Chat, listed: Record) -> None:
                     _take(chat, message)
         chat.count_whole(usage(thread.get("cumulative_token_usage"), *blocks.USAGE_KEYS))
         for turn in chat.turns[1:]:
-            turn.model = fields.label(value_at(thread, "model"), "model")
+            turn.model = fields.label(fields.object_at(thread, "model"), "model")
         # Only the first and the last message have a known time.
         if chat.started and chat.turns[1:]:
             chat.turns[1].time = chat.started
@@ -83,15 +83,15 @@ def _unpacked(packed: bytes) -> bytes:
 
 
 def _describe(chat: Chat, row: Record, thread: Record) -> None:
-    snapshot = value_at(thread, "initial_project_snapshot")
-    worktree = first_object(snapshot.get("worktree_snapshots"))
+    snapshot = fields.object_at(thread, "initial_project_snapshot")
+    worktree = fields.first_object(snapshot.get("worktree_snapshots"))
     # The column `created_at` came later, and was filled in with the time of the last change.
     chat.started = parse_timestamp(snapshot.get("timestamp") or row.get("created_at"))
     chat.title = None if row["summary"] in _UNTITLED else fields.label(row, "summary")
     chat.project = fields.label(worktree, "worktree_path") or (fields.label(row, "folder_paths") or "").split("\n")[0]
-    chat.git_branch = fields.label(value_at(worktree, "git_state"), "current_branch")
-    caller = fields.label(value_at(thread, "subagent_context"), "parent_thread_id")
-    chat.descend(fields.label(row, "parent_id") or caller)
+    chat.git_branch = fields.label(fields.object_at(worktree, "git_state"), "current_branch")
+    caller = fields.label(fields.object_at(thread, "subagent_context"), "parent_thread_id")
+    chat.set_parent(fields.label(row, "parent_id") or caller)
 
 
 def _take(chat: Chat, message: Record) -> None:
@@ -103,7 +103,7 @@ def _take(chat: Chat, message: Record) -> None:
         answer = fields.child(message, "Agent")
         chat.answer(list(_pieces(chat, answer)))
         for result in fields.child(answer, "tool_results").values():
-            _take_result(chat, value_at(result))
+            _take_result(chat, fields.object_at(result))
 
 
 def _pieces(chat: Chat, message: Record) -> Iterator[str | Call]:
@@ -114,21 +114,21 @@ def _pieces(chat: Chat, message: Record) -> Iterator[str | Call]:
         elif "ToolUse" in item:
             yield _call(chat, fields.child(item, "ToolUse"))
         elif "Mention" in item:
-            yield _mention(value_at(item, "Mention").get("uri"))
+            yield _mention(fields.object_at(item, "Mention").get("uri"))
         elif item.keys().isdisjoint(_NOT_SPEECH):
             raise Unreadable("an item of `content` is not of a known kind")
 
 
 def _mention(uri: object) -> str:
     """A mention by its name, without the text that it brought."""
-    target = first_object(list(value_at(uri).values()))
+    target = fields.first_object(list(fields.object_at(uri).values()))
     name = uri if isinstance(uri, str) else fields.label(target, "name", "abs_path", "path", "url")
     return f"@{name}" if name else ""
 
 
 def _take_old(chat: Chat, message: Record) -> None:
     """Before version 0.3, results are in the answer or in a user's message with no words."""
-    role = role_in(message, "user", "assistant", "system")
+    role = fields.role(message, "user", "assistant", "system")
     fields.require(message, key := "text" if "text" in message else "segments")
     texts = fields.texts(message, key)
     if role == "assistant":
@@ -141,15 +141,17 @@ def _take_old(chat: Chat, message: Record) -> None:
 
 def _call(chat: Chat, use: Record) -> Call:
     arguments = use.get("input")
-    if value_at(arguments).keys() == {"type", "value"}:
-        arguments = value_at(arguments)["value"]
+    if fields.object_at(arguments).keys() == {"type", "value"}:
+        arguments = fields.object_at(arguments)["value"]
     return chat.call(fields.label(use, "id"), fields.label(use, "name"), arguments)
 
 
 def _take_result(chat: Chat, result: Record) -> None:
     id, content = fields.label(result, "tool_use_id"), result.get("content")
     parts = content if isinstance(content, list) else [content]
-    output = blocks.output_text(["[image]" if "Image" in value_at(p) else value_at(p).get("Text", p) for p in parts])
+    output = blocks.output_text(
+        ["[image]" if "Image" in fields.object_at(p) else fields.object_at(p).get("Text", p) for p in parts]
+    )
     failed = result.get("is_error") is True
     denied = failed and output.startswith("Permission to run tool denied")
     failed |= chat.is_shell(id) and bool(_FAILED_COMMAND.match(output))

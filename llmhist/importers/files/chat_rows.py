@@ -8,6 +8,7 @@ from llmhist.fields import Record
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.files.sqlite import Database
 from llmhist.importers.parsing.chat import Chat, newer_shape
+from llmhist.importers.parsing.faults import FAULTS, cause_of
 from llmhist.text import jsontext
 from llmhist.text.jsontext import Unreadable
 
@@ -35,6 +36,8 @@ def changed_chats(
             fill(chat, session)
         except sqlite3.DatabaseError as error:
             database.options.on_error(ReadError(database.path, f"conversation {chat.id} can't be read: {error}"))
+        except FAULTS as fault:
+            database.options.on_error(ReadError(database.path, f"conversation {chat.id}: {cause_of(fault)}"))
         else:
             yield from chat.finish()
 

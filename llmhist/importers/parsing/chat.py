@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from llmhist.errors import ReadError
@@ -10,6 +10,7 @@ from llmhist.fields import Record
 from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.calls import Calls, call
+from llmhist.importers.parsing.faults import FAULTS, cause_of
 from llmhist.importers.parsing.stream import RecordStream
 from llmhist.importers.parsing.trees import pair_tree
 from llmhist.importers.parsing.turns import Turn, conversation, pair
@@ -47,7 +48,7 @@ class Chat:
     def __post_init__(self) -> None:
         self.calls = Calls(self.stream)
 
-    def descend(self, caller: str | None, forked_from: str | None = None) -> None:
+    def set_parent(self, caller: str | None, forked_from: str | None = None) -> None:
         """Name the parent: the conversation that started this one as a sub-agent, or else the one that it copies."""
         self.parent, self.is_sub_agent = caller or forked_from, bool(caller)
 
@@ -95,7 +96,13 @@ class Chat:
             if block.get("type") == "tool_use":
                 yield self.call(fields.label(block, "id"), fields.label(block, "name"), block.get("input"))
             else:
-                yield fields.words(block)
+                yield self.words(block)
+
+    def words(self, block: Record) -> str:
+        """The text of one of an answer's blocks. Text in a block of an unknown type is passed over."""
+        if block.get("text") and block.get("type") not in (*fields.TEXT_BLOCKS, *fields.THOUGHTS):
+            self.pass_over(block)
+        return fields.words(block)
 
     def each_of(self, record: Record, key: str) -> list[Record]:
         """The messages of a conversation that is one object. An item that isn't an object is given as an empty one."""
@@ -129,8 +136,10 @@ class Chat:
             self._tips[id] = self._tip
 
     def pass_over(self, unknown: Record) -> None:
-        """Leave out a record or block of an unknown type. It is an error if only such records hold text."""
-        self.has_unknown_text = self.has_unknown_text or _holds_text(unknown)
+        """Leave out a record or block of an unknown type. Text in it counts as skipped, or is an error if it is all."""
+        if _holds_text(unknown):
+            self.has_unknown_text = True
+            self.stream.options.on_skip("record or block of an unknown type")
 
     def finish(self) -> Iterator[Conversation]:
         """Yield the conversation, or report why there is none."""
@@ -139,8 +148,8 @@ class Chat:
             entries = pair_tree(nodes, self._tip) if nodes else pair(self.turns)
             if self.has_unknown_text and not entries:
                 raise Unreadable(f"it is in {newer_shape(self.source)}: its records are of unknown types")
-        except Unreadable as fault:
-            cause = f"conversation {self.id}: {fault}" if self.id else str(fault)
+        except FAULTS as fault:
+            cause = f"conversation {self.id}: {cause_of(fault)}" if self.id else cause_of(fault)
             self.stream.options.on_error(ReadError(self.stream.path, cause))
             return
         started = self.started or next((turn.time for turn in self.turns if turn.time), None)
@@ -175,8 +184,8 @@ def reporting(chat: Chat, what: str) -> Iterator[None]:
     """Report a fault in one row or message, by this name, and go on."""
     try:
         yield
-    except Unreadable as fault:
-        chat.stream.options.on_error(ReadError(chat.stream.path, f"{what}: {misfit(chat.source, fault)}"))
+    except FAULTS as fault:
+        chat.stream.options.on_error(ReadError(chat.stream.path, f"{what}: {misfit(chat.source, cause_of(fault))}"))
 
 
 def feed(source: str, stream: RecordStream, take: Callable[[Record], None]) -> None:
@@ -204,6 +213,11 @@ def gather(
 
     feed(source, stream, route)
     return chats
+
+
+def dated(conversations: Iterator[Conversation], started: datetime | None) -> Iterator[Conversation]:
+    """Set the start, which is part of a session's name, where the first message's time may come or go."""
+    return (replace(conversation, started=started) for conversation in conversations)
 
 
 def _holds_text(value: object) -> bool:

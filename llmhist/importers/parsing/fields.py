@@ -13,6 +13,7 @@ from llmhist.fields import Record
 from llmhist.text.jsontext import Unreadable
 
 TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", "audio_transcription", None)
+THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_text", "summary_text", "compaction")
 
 
 def require(record: Record, *keys: str) -> None:
@@ -59,7 +60,15 @@ def texts(record: Record, key: str) -> list[str]:
 
 
 def words(block: Record) -> str:
-    return string(block, "text") if block.get("type") in TEXT_BLOCKS and not block.get("thought") else ""
+    """The text of a text block, and nothing for any other. A text block that holds its text elsewhere is an error."""
+    if block.get("type") not in TEXT_BLOCKS or block.get("thought"):
+        return ""
+    if "text" not in block and block.get("type"):
+        for key, value in block.items():
+            if value and isinstance(value, str) and key not in ("type", "id"):
+                where = f"`{key}`" if re.fullmatch(r"[A-Za-z_]{1,24}", key) else "another key"
+                raise Unreadable(f"a text block holds text under {where}")
+    return string(block, "text")
 
 
 def without(text: str, opening: str, closing: str, keep: Callable[[str, str], bool] | None = None) -> str:

@@ -7,6 +7,7 @@ from typing import IO, NamedTuple, TypeVar
 
 from llmhist.errors import OnError, ReadError
 from llmhist.fields import Record
+from llmhist.importers.parsing.faults import FAULTS, cause_of
 from llmhist.importers.parsing.keys import digest
 from llmhist.text.jsontext import Unreadable
 
@@ -92,8 +93,8 @@ class RecordStream:
                 if isinstance(record, Unreadable):
                     raise record
                 result = parse(record)
-            except Unreadable as fault:
-                self.options.on_error(self.error(fault))
+            except FAULTS as fault:
+                self.options.on_error(self.error(cause_of(fault)))
             else:
                 if result is not None:
                     yield result

@@ -12,7 +12,6 @@ from llmhist.importers.parsing.turns import Role, Turn, pair
 from llmhist.importers.parsing.usage import Usage
 from llmhist.text.jsontext import Unreadable
 
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_text", "summary_text", "compaction")
 _ATTACHMENTS = ("document", "search_result", "file", "blob", "uri")
 _TEXT_KEYS = ("text", "content", "value", "message", "parts", "transcript")
 
@@ -102,7 +101,7 @@ def aside(*values: object) -> str:
 def refuse_unknown_text(block: Record) -> None:
     """Raise if a block that gave no words holds some. Otherwise a gate would pass text that it never saw."""
     kind = block.get("type")
-    if kind in _THOUGHTS or kind in _ATTACHMENTS or block.get("thought"):
+    if kind in fields.THOUGHTS or kind in _ATTACHMENTS or block.get("thought"):
         return
     if key := next((key for key in _TEXT_KEYS if block.get(key)), None):
         where = "a text block" if kind in fields.TEXT_BLOCKS else "a block of an unknown type"
