@@ -13,6 +13,7 @@ import pytest
 import llmhist
 from llmhist.cli.commands import COMMANDS
 from tests.servers import Server, openai_reply
+from tests.transcript import SESSION, Transcript
 
 pytestmark = pytest.mark.xdist_group("packaging")
 
@@ -60,7 +61,11 @@ def names_in(wheel, folder):
 
 def test_the_sdist_holds_the_sources_and_nothing_that_was_built_or_downloaded(source):
     folders, files = {"llmhist", "completions", "man", "docs", "tests"}, {"Makefile", "README.md", "pyproject.toml"}
-    assert {path.name for path in source.iterdir()} == folders | files | {"PKG-INFO", ".gitignore"}
+    assert {path.name for path in source.iterdir()} == folders | files | {
+        "PKG-INFO",
+        ".gitignore",
+        ".pre-commit-hooks.yaml",
+    }
     assert not list(source.rglob("*.pyc"))
 
 
@@ -116,6 +121,14 @@ def test_every_command_runs_when_installed_outside_the_checkout(installed, tmp_p
     assert "dropped 1 message" in output_of("trim", "--keep", "1", "--yes")
     assert "2 messages in 2 sessions" in output_of("doctor")
     assert "find" in output_of("browse", status=2)
+    transcript = Transcript().user("Paint the walls").runs("make paint").save(tmp_path / "t.jsonl")
+    assert output_of("import", transcript).startswith("Added 1 message")
+    assert "Paint the walls" in output_of("search", "painting")
+    assert "make paint" in output_of("calls")
+    assert f"claude --resume {SESSION}" in output_of("resume", "--print", SESSION)
+    output_of("fork", f"{SESSION}:1", "forked")
+    assert output_of("list", "-s", "forked", "--count") == "1\n"
+    assert "terminal" in output_of("chat", status=2)
     assert ran == set(COMMANDS)
 
 

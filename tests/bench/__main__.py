@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.bench.agents import beside_1_0, import_growth, refreshing
 from tests.bench.checking import checking
 from tests.bench.data import Data
+from tests.bench.editors import cursor_database
 from tests.bench.growth import growth
 from tests.bench.importing import importing
 from tests.bench.listing import listing
@@ -20,7 +21,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(rivals, ripgrep, seeking, memory, linear, browse, listing, rank_quality, rank_speed),
-        *(streaming, importing, beside_1_0, refreshing, checking, growth, import_growth),
+        *(streaming, importing, beside_1_0, refreshing, cursor_database, checking, growth, import_growth),
     )
 }
 
