@@ -10,6 +10,8 @@ def main() -> None:
         from llmhist.cli import app
 
         gc.freeze()
+        # More is imported later, and a search makes many short-lived objects but no cycles.
+        gc.set_threshold(20_000)
         gc.enable()
         app.main()
     except KeyboardInterrupt:

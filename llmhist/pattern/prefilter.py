@@ -42,10 +42,8 @@ def build(matchers: Iterable[Matcher], within: Within = None) -> Scanner | None:
             return None
         stretches.update(_spelled(stretch, ignore_case) for stretch in found)
         plain += (_plain_parts(branch, ignore_case, within) for branch in tree.branches)
-    if all(plain) and len(needles := _needles(plain)) <= _MAX_PASSES:
-        escapes = _escapes(part for parts in plain for part in parts)
-        always = [_NUL, *escapes & {_SLASH}]
-        return by_substrings([*needles, *([each] for each in always)], _escape_starts(escapes - {_SLASH}))
+    if all(plain) and (scan := _by_plain_parts(plain)):
+        return scan
     expressions = sorted("".join(each.expression() for each in stretch) for stretch in stretches)
     if sum(map(len, expressions)) > _MAX_EXPRESSION:
         return None
@@ -53,11 +51,11 @@ def build(matchers: Iterable[Matcher], within: Within = None) -> Scanner | None:
 
 
 def _plain_parts(items: list[Item], ignore_case: bool, within: Within) -> list[Spelled]:
-    """The stretches with one usual spelling that every match of a sequence holds, if they tell enough."""
+    """The stretches of plain text that every match of a sequence holds, if they tell enough."""
     weigh = partial(_rarity, ignore_case, within)
 
     def weigh_plain(atom: Atom) -> float | None:
-        is_plain = isinstance(atom, Char) and len(spellings.of(atom, ignore_case).usual) == 1
+        is_plain = isinstance(atom, Char) and (atom.char.isascii() or len(spellings.of(atom, ignore_case).usual) == 1)
         return weigh(atom) if is_plain else None
 
     parts = required(items, weigh_plain)[: 1 if within else _MAX_SUBSTRINGS]
@@ -65,11 +63,24 @@ def _plain_parts(items: list[Item], ignore_case: bool, within: Within) -> list[S
     return [_spelled(part, ignore_case) for part in parts] if rarity(parts[:1], weigh) >= enough else []
 
 
-def _needles(plain: list[list[Spelled]]) -> list[list[bytes]]:
+def _by_plain_parts(plain: list[list[Spelled]]) -> Scanner | None:
+    atoms = {each for parts in plain for part in parts for each in part}
+    lower = any(len(each.usual) > 1 for each in atoms)
+    if len(needles := _needles(plain, lower)) > _MAX_PASSES:
+        return None
+    escapes = _escapes([tuple(atoms)])
+    # The Kelvin sign and the long s, which fold into ASCII.
+    folded = {char.encode() for each in atoms if len(each.usual) > 1 for char in each.chars if not char.isascii()}
+    always = [[each] for each in (_NUL, *folded, *escapes & {_SLASH})]
+    return by_substrings([*needles, *always], _escape_starts(escapes - {_SLASH}), lower=lower)
+
+
+def _needles(plain: list[list[Spelled]], lower: bool) -> list[list[bytes]]:
     """As bytes, less each list that is found only in lines where an earlier one is."""
     kept: list[list[bytes]] = []
     for parts in plain:
         needles = [b"".join(min(each.usual) for each in part) for part in parts]
+        needles = [needle.lower() for needle in needles] if lower else needles
         if not any(all(any(old in new for new in needles) for old in earlier) for earlier in kept):
             kept.append(needles)
     return kept

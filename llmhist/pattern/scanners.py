@@ -9,6 +9,8 @@ Scanner = Callable[[bytes], list[int]]
 # Where matches are denser than this, hearing of each takes longer than decoding the lines.
 _BYTES_A_MATCH = 128
 _FREE_MATCHES = 256
+_COLOUR = rb"\u001b"
+_LOWER = bytes(range(256)).lower()
 
 
 def by_expressions(expressions: Sequence[str]) -> Scanner | None:
@@ -49,21 +51,31 @@ def by_expressions(expressions: Sequence[str]) -> Scanner | None:
     return scan
 
 
-def by_substrings(needles: Sequence[Sequence[bytes]], escapes: Collection[bytes] = ()) -> Scanner | None:
+def by_substrings(
+    needles: Sequence[Sequence[bytes]], escapes: Collection[bytes] = (), *, lower: bool = False
+) -> Scanner | None:
     r"""Pick the lines that hold all the needles of any one list. Each list takes a pass, for its first needle.
 
-    The `escapes` pick a line too. They begin with `\u`, so in most blocks one pass rules them all out.
+    The `escapes` pick a line too. They begin with `\u`, so in most blocks a pass or two rules them all out. With
+    `lower`, a block's ASCII letters are put in lower case first.
     """
     try:
-        from stringzilla import find
+        from stringzilla import count, find, translate
     except ImportError:
         return None
     usual = [(first, others) for first, *others in needles]
     with_escapes = [*usual, *((escape, []) for escape in escapes)]
+    colours_are_harmless = not any(_COLOUR.startswith(each) or each.startswith(_COLOUR) for each in escapes)
+
+    def may_have_escapes(block: bytes) -> bool:
+        found = count(block, rb"\u") if escapes else 0
+        return found > 0 and not (colours_are_harmless and found == count(block, _COLOUR))
 
     def scan(block: bytes) -> list[int]:
+        if lower:
+            block = translate(block, _LOWER)
         ends = set()
-        for first, others in with_escapes if escapes and find(block, rb"\u") >= 0 else usual:
+        for first, others in with_escapes if may_have_escapes(block) else usual:
             end = 0
             while (start := find(block, first, end)) >= 0 and (end := block.find(b"\n", start) + 1):
                 begin = block.rfind(b"\n", 0, start) + 1 if others else 0

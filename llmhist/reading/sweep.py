@@ -6,7 +6,6 @@ A part is a stretch of a large session file, or several small files. Anything el
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import TypeVar
@@ -33,18 +32,24 @@ PREFILTER_BYTES = 256 << 10
 _MAX_OPEN = 64
 
 
-@dataclass
 class Sweep:
-    files: Sequence[SessionFile]
-    start_id: int = 0
-    reverse: bool = False
-    strict: bool = False
-    """Report a torn last line."""
-    prefilter: Callable[[], LineEnds | None] = lambda: None
-    admits: Callable[[Record], bool] = lambda header: True
-    """Whether a session file with this header is worth reading."""
-    skips: Callable[[SessionFile], bool] = lambda file: False
-    """Whether a file that is not a session can go unread."""
+    def __init__(
+        self,
+        files: Sequence[SessionFile],
+        start_id: int = 0,
+        reverse: bool = False,
+        strict: bool = False,
+        prefilter: Callable[[], LineEnds | None] = lambda: None,
+        admits: Callable[[Record], bool] = lambda header: True,
+        skips: Callable[[SessionFile], bool] = lambda file: False,
+    ) -> None:
+        self.files, self.start_id, self.reverse, self.prefilter = files, start_id, reverse, prefilter
+        self.strict = strict
+        """Report a torn last line."""
+        self.admits = admits
+        """Whether a session file with this header is worth reading."""
+        self.skips = skips
+        """Whether a file that is not a session can go unread."""
 
     def run(self, work: Callable[[Iterable[Found]], T], on_error: OnError) -> Iterator[T]:
         """Yield what `work`, which may run in another process, makes of each part."""

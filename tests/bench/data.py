@@ -23,20 +23,22 @@ class Data:
         self.pairs = [json.loads(each) for each in self.text.splitlines()]
         self.folder = folder / sha256(content).hexdigest()[:12]
 
-    def history(self, size, sessions=1, skip=0):
+    def history(self, size, sessions=1, skip=0, coloured=False):
         """A home with `size` messages, shared equally among its sessions. A single one is `default`."""
+        before, after = ("\x1b[32m", "\x1b[0m") if coloured else ("", "")
 
         def build(home):
             each = size // sessions
             for number in range(sessions):
                 records = (self._record(id, skip + number * each + id - 1) for id in range(1, each + 1))
+                records = (record | {"response": before + record["response"] + after} for record in records)
                 _write_session(home, f"chat-{number:05}" if sessions > 1 else "default", records)
 
-        return self._kept(f"history-{size}-{sessions}-{skip}", build)
+        return self._kept(f"history-{size}-{sessions}-{skip}" + "-coloured" * coloured, build)
 
     def run_of_a(self, length):
-        """The control character is stored as an escape, which takes the line past the prefilter to the matcher."""
-        record = {"id": 1, "timestamp": None, "prompt": "\1", "response": "a" * length}
+        """The `b` in the prompt takes the line past the prefilter to the matcher."""
+        record = {"id": 1, "timestamp": None, "prompt": "b", "response": "a" * length}
         return self._kept(f"a-{length}", lambda home: _write_session(home, "default", [record]))
 
     def llm_home(self, size, python):

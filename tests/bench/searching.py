@@ -12,7 +12,9 @@ from tests.bench.timing import Job, llmhist, race
 
 SMALL, LARGE = 100_000, 1_000_000
 WORD = ("kubernetes",)
-QUERIES = [WORD, ("-i", "kubernetes"), ("function",), (r"\d\d\d-\d\d\d\d",), (r"[a-z]+@[a-z]+\.com",)]
+QUERIES = [WORD, ("-i", "kubernetes"), ("function",), (r"[a-z]+@[a-z]+\.com",)]
+# ripgrep is unusually slow on this one, so it would flatter the mean.
+APART = (r"\d\d\d-\d\d\d\d",)
 JQ_COUNT = "reduce (inputs | select(.id and any(.prompt, .response; contains($word)))) as $m (0; . + 1)"
 
 
@@ -41,12 +43,21 @@ def rivals(data, tools):
 
 def ripgrep(data, tools):
     home, rows = data.history(LARGE), []
-    for query in QUERIES:
+    for query in (*QUERIES, APART):
         theirs = Job([tools / "ripgrep/bin/rg", "--no-config", "-c", *query, session_file(home)])
         times = race(_count(data, query, home, LARGE), theirs, rounds=7)
-        rows.append(ratio(f"1,000,000 messages: `find -c {' '.join(query)}` / ripgrep", *times))
+        work = f"1,000,000 messages: `find -c {' '.join(query)}` / ripgrep"
+        rows.append(ratio(work, *times, most=None if query is APART else 2))
         yield rows[-1]
-    yield Row("Their geometric mean", geometric_mean(row.value for row in rows), "×", most=2)
+        if query is QUERIES[-1]:
+            yield Row("Their geometric mean", geometric_mean(row.value for row in rows), "×", most=1.5)
+
+
+def colour_codes(data, tools):
+    for query in QUERIES:
+        jobs = (_count(data, query, data.history(LARGE, coloured=coloured), LARGE) for coloured in (True, False))
+        work = f"1,000,000 messages: `find -c {' '.join(query)}`, with colour codes in every response / without"
+        yield ratio(work, *race(*jobs, rounds=7), most=1.2)
 
 
 def memory(data, tools):

@@ -98,6 +98,8 @@ def test_a_line_that_may_hide_a_match_always_passes():
         assert passes("a\ufffdb", b'{"prompt":"a\\uDC00b"}\n', ignore_case=ignore_case)
         assert passes("😀", b'{"prompt":"\\uD83D\\ude00"}\n', ignore_case=ignore_case)
         assert passes("a.b", b'{"prompt":"a\\u001Bb"}\n', ignore_case=ignore_case)
+        assert passes("kiss", '{"prompt":"\u212aIſS"}\n'.encode(), ignore_case=ignore_case) == ignore_case
+        assert passes("word", b'{"prompt":"\\u001b w\\u006Frd"}\n', ignore_case=ignore_case)
         assert passes("\x1b", b'{"prompt":"\\u001b"}\n', ignore_case=ignore_case)
 
 
@@ -135,5 +137,6 @@ def test_both_scanners_pick_the_lines_that_hold_a_needle_wherever_it_lies():
 
 @pytest.mark.parametrize(("library", "pattern"), [("stringzilla", "word"), ("hyperscan", "w.rd")])
 def test_without_its_library_every_line_is_decoded(monkeypatch, library, pattern):
-    monkeypatch.setitem(sys.modules, library, None)
+    for missing in {library, "hyperscan"}:
+        monkeypatch.setitem(sys.modules, missing, None)
     assert build([Matcher(pattern)]) is None
