@@ -30,11 +30,11 @@ def open_history() -> History:
     return History(on_error=report)
 
 
-def current_history(*, no_refresh: bool, paths: object = None) -> History:
+def current_history(*, no_refresh: bool, paths: object = None, on_note: Callable[[str], None] = output.note) -> History:
     """As `open_history`, after a refresh if the user follows the agents and the history is what will be read."""
     history = open_history()
     if not (no_refresh or paths or env("LLMHIST_REFRESH") == "0") and history.is_following:
-        history.refresh(on_note=output.note)
+        history.refresh(on_note=on_note)
     return history
 
 

@@ -93,6 +93,11 @@ def test_it_fills_a_real_terminal_while_the_ref_is_captured(chats, tmux):
     assert "ref=<work:3> status=0." in tmux.wait_for("status=")
 
 
+def test_a_hang_up_ends_it_at_once(chats, tmux):
+    os.kill(tmux.browse(), signal.SIGHUP)
+    tmux.wait_for("status=129")
+
+
 @pytest.mark.parametrize(("ending", "status"), [("Escape", 1), ("C-c", 130), (signal.SIGTERM, 143)])
 def test_leaving_without_a_choice_prints_nothing_and_restores_the_terminal(chats, tmux, ending, status):
     pid = tmux.browse()

@@ -72,8 +72,10 @@ class Browser(App["Ref | Resumption"]):
     async def run_until_signalled(self) -> "Ref | Resumption | None":
         """The usual signal handlers raise an exception, which in an event loop would end just one task."""
         if sys.platform != "win32":
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
+            # Once the terminal has gone there is nothing to restore, and Textual can wait for ever to write to it.
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)
         return await self.run_async()
 
     def compose(self) -> ComposeResult:

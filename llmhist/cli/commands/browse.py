@@ -1,7 +1,5 @@
 import gc
-from contextlib import redirect_stderr
 from dataclasses import replace
-from io import StringIO
 from typing import Annotated
 
 from typer import Argument, Option
@@ -60,7 +58,8 @@ def command(
         ranked=ranked,
         in_project=filters.project is not None,
     )
-    notes = _refresh(no_refresh=no_refresh, paths=paths)
+    notes: list[str] = []  # On stderr, the browser's screen would hide them.
+    status.current_history(no_refresh=no_refresh, paths=paths, on_note=notes.append)
     scope = Scope(sessions or (), paths or (), **filters._asdict())
     # Raise what is wrong with the arguments before anything is drawn.
     scope.find(replace(request, pattern=""))
@@ -89,10 +88,3 @@ def command(
     # The agent needs the terminal even where a ref was to be captured.
     with whole_terminal(terminal):
         return go_back(chosen)
-
-
-def _refresh(*, no_refresh: bool, paths: list[str] | None) -> list[str]:
-    """Refresh, and return its notes: on stderr, the browser's screen would hide them."""
-    with redirect_stderr(StringIO()) as noted:
-        status.current_history(no_refresh=no_refresh, paths=paths)
-    return noted.getvalue().splitlines()
