@@ -201,7 +201,7 @@ class History:
         self,
         words: Texts,
         *,
-        count: int = 10,
+        max_count: int = 10,
         sessions: Texts | None = None,
         paths: Paths | None = None,
         side: Side = "both",
@@ -212,7 +212,7 @@ class History:
         until: When = None,
         **filters: Unpack[Filters],
     ) -> Ranking:
-        """The `count` sessions that fit some words best, best first, each as a hit on its best message."""
+        """The `max_count` sessions that fit some words best, best first, each as a hit on its best message."""
         from llmhist.reading.filters import Filter
         from llmhist.search.places import Places
         from llmhist.search.rank.ranking import Ranking
@@ -223,7 +223,7 @@ class History:
             " ".join(_several(words)),
             Places.chosen(side, places, with_calls, filter.calls),
             filter,
-            count=count,
+            count=max_count,
             on_error=self._on_error,
         )
 

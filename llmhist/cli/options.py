@@ -117,11 +117,13 @@ class Filters(NamedTuple):
         _filter("--project", "PROJECT", "Only sessions that worked in this folder or below, or in one of this name."),
     ] = None
     git_branch: Annotated[str | None, _filter("--git-branch", "BRANCH", "Only this git branch, or a glob.")] = None
-    source: Annotated[str | None, _filter("--source", "SOURCE", "Only from this tool, such as codex, or a glob.")] = (
-        None
-    )
-    kind: Annotated[str | None, _filter("--kind", "KIND", f"Only with a call of this kind: {', '.join(KINDS)}.")] = None
-    tool: Annotated[str | None, _filter("--tool", "TOOL", "Only with a call of this tool, or a glob.")] = None
+    source: Annotated[
+        list[str] | None, _filter("--source", "SOURCE", "Only from this tool, such as codex, or a glob.")
+    ] = None
+    kind: Annotated[
+        list[str] | None, _filter("--kind", "KIND", f"Only with a call of this kind: {', '.join(KINDS)}.")
+    ] = None
+    tool: Annotated[list[str] | None, _filter("--tool", "TOOL", "Only with a call of this tool, or a glob.")] = None
     failed: Annotated[
         bool, Option("--failed", help="Only with a call that failed or was refused.", rich_help_panel=FILTERS)
     ] = False

@@ -89,7 +89,7 @@ def typo(question):
 
 def ours(home):
     history = History(home)
-    return lambda words: [hit.session for hit in history.search(words, count=5)]
+    return lambda words: [hit.session for hit in history.search(words, max_count=5)]
 
 
 def fts5(home):

@@ -67,7 +67,7 @@ class Scope:
     def rank(self, request: Request, count: int) -> "Ranking":
         return self.history.search(
             request.pattern,
-            count=count,
+            max_count=count,
             side=request.side,
             places=request.places,
             with_calls=request.with_calls,

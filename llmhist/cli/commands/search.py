@@ -61,7 +61,7 @@ def command(
     printer = choice.for_scripts(json, refs, template, {"-l": names})
     history = status.current_history(no_refresh=no_refresh, paths=paths)
     ranking = history.search(
-        words, count=count, sessions=sessions or None, paths=paths or None, **where.keywords(), **filters._asdict()
+        words, max_count=count, sessions=sessions or None, paths=paths or None, **where.keywords(), **filters._asdict()
     )
     hits = list(ranking)
     for note in ranking.notes:

@@ -7,7 +7,7 @@ its original.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 from typing import Any
 
 from llmhist.fields import MESSAGE_PLACES, Record
@@ -19,6 +19,7 @@ from llmhist.text.spans import MASK, Span
 # A shorter text would turn up by chance, so it is masked only in the conversation that it was redacted from.
 _LEAST_EVERYWHERE = 6
 _LONGEST_COMPILED = 200
+_LONGEST_SEPARATOR = 3
 _MOST_PER_REGEX = 2000
 _LEADING_WORDS = (re.compile(r"\S*\w"), re.compile(r"[\w-]+"))
 
@@ -117,7 +118,9 @@ def _is_masked_text(redacted: str, original: str) -> bool:
 def _hidden_in(redacted: Any, original: Any) -> Iterator[str]:
     """What is hidden in any string or key of a JSON value."""
     if isinstance(redacted, str) and isinstance(original, str):
-        yield from _hidden_texts(redacted, original) if MASK in redacted else ()
+        if MASK in redacted:
+            hidden = list(_hidden_texts(redacted, original))
+            yield from chain(hidden, _other_splits(hidden, list(filter(None, redacted.split(MASK)[1:]))))
     elif isinstance(redacted, list) and isinstance(original, list):
         for pair in zip(redacted, original, strict=False):
             yield from _hidden_in(*pair)
@@ -126,6 +129,17 @@ def _hidden_in(redacted: Any, original: Any) -> Iterator[str]:
             renamed = (each for each in original if each not in redacted and _is_masked_text(key, each))
             own = next(renamed, key) if MASK in key else key
             yield from chain(_hidden_in(key, own), _hidden_in(value, original.get(own)))
+
+
+def _other_splits(hidden: list[str], between: list[str]) -> Iterator[str]:
+    """Two masks with only a hyphen or the like between them may part at any such character."""
+    for (first, second), separator in zip(pairwise(hidden), between, strict=False):
+        run = first + separator + second
+        if len(separator) <= _LONGEST_SEPARATOR and len(run) <= 2 * _LONGEST_COMPILED:
+            for found in re.finditer(re.escape(separator), run):
+                yield from (
+                    part for part in (run[: found.start()], run[found.end() :]) if len(part) >= _LEAST_EVERYWHERE
+                )
 
 
 def _hidden_texts(redacted: str, original: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from llmhist.errors import ReadError
 from llmhist.fields import CALLS, stored_calls
@@ -76,9 +77,8 @@ class _Misread:
         return offer._replace(session=former.session, messages=list(map(self._regrouped, messages, parts)))
 
     def _regrouped(self, message: Incoming, parts: list[Incoming]) -> Incoming:
-        for number, old in enumerate(parts):
-            if old.key not in self._corrected:
-                self._corrected[old.key] = _corrected(old, message, is_first=not number, is_only=len(parts) == 1)
+        for old in _corrected(parts, message):
+            self._corrected.setdefault(old.key, old)
         former = [self._corrected[old.key] for old in parts]
         return message._replace(regrouping=Regrouping([message.key], former, [])) if parts else message
 
@@ -86,29 +86,35 @@ class _Misread:
 def _parts(former: Offer, messages: list[Incoming]) -> list[list[Incoming]]:
     """For each of today's messages, the former ones that it covers."""
     parts: list[list[Incoming]] = [[] for _ in messages]
-    texts = [(each.record["prompt"].strip(), _squeezed(each.record["response"])) for each in messages]
+    prompts = [each.record["prompt"].strip() for each in messages]
+    unmatched = [_squeezed(each.record["response"]) for each in messages]
     place = -1
     for old in former.messages:
         prompt, response = _former_texts(old)[0], _squeezed(_former_texts(old)[1])
         # A prompt that is found starts a later message, while an answer may go on with the same one.
-        asked = (n for n in range(place + 1, len(texts)) if texts[n][0] and texts[n][0] in prompt)
-        answered = (n for n in range(max(place, 0), len(texts)) if _overlap(response, texts[n][1]))
-        places = [found for found in (next(asked, None), next(answered, None)) if found is not None]
-        is_next = place + 1 in places
-        if (place := place + 1 if is_next else min(places, default=place)) >= 0:
+        asked = (n for n in range(place + 1, len(messages)) if prompts[n] and prompts[n] in prompt)
+        answered = (n for n in range(max(place, 0), len(messages)) if _overlap(response, unmatched[n]))
+        places = [*islice(asked, 1), *islice(answered, 1)]
+        if (place := place + 1 if place + 1 in places else min(places, default=place)) >= 0:
             parts[place].append(old)
+            unmatched[place] = unmatched[place].replace(response, "", 1)
     return parts
 
 
-def _corrected(old: Incoming, message: Incoming, *, is_first: bool, is_only: bool) -> Incoming:
-    """The first former message gets today's prompt and calls. It gets today's response only if that loses no text."""
-    new, response = message.record, _former_texts(old)[1]
-    record = dict(new) if is_first else {"timestamp": old.record["timestamp"], "prompt": ""}
-    if not (is_only and _squeezed(new["response"]).startswith(_squeezed(response))):
-        record["response"] = response
+def _corrected(parts: list[Incoming], message: Incoming) -> Iterator[Incoming]:
+    """The first former message gets today's prompt and calls, and the last any words that none of them has."""
+    new, responses = message.record, [_former_texts(old)[1] for old in parts]
+    known = _squeezed("".join(responses))
+    if len(parts) == 1 and _squeezed(new["response"]).startswith(known):
+        responses = [new["response"]]
+    elif parts:
+        missing = [paragraph for paragraph in new["response"].split("\n\n") if _squeezed(paragraph) not in known]
+        responses[-1] = "\n\n".join(filter(None, [responses[-1], *missing]))
+    for old, response in zip(parts, responses, strict=True):
+        record = dict(new) if old is parts[0] else {"timestamp": old.record["timestamp"], "prompt": ""}
         if calls := stored_calls(record):
             record[CALLS] = [call | {"at": min(call["at"], len(response))} for call in calls]
-    return Incoming(record | {"origin": new["origin"] | {"key": old.key}}, _former_texts(old))
+        yield Incoming(record | {"response": response, "origin": new["origin"] | {"key": old.key}}, _former_texts(old))
 
 
 def _former_texts(old: Incoming) -> tuple[str, str]:

@@ -43,7 +43,9 @@ def _revised_under_masks(stored: Record, message: Incoming, masks: Masks) -> Rec
 
 def _merged(stored: Record, new: Record) -> Record:
     calls, new_calls = stored_calls(stored), stored_calls(new)
-    if len(new_calls) < len(calls) and _texts(stored) == _texts(new):
+    # An older export has fewer calls, and a poorer copy of the same conversation has them without their output.
+    is_poorer = len(new_calls) == len(calls) and _has_output(calls) and not _has_output(new_calls)
+    if (len(new_calls) < len(calls) or is_poorer) and _texts(stored) == _texts(new):
         return stored
     merged = {key: value for key, value in stored.items() if key not in ("status", "ending")}
     merged |= {key: value for key, value in new.items() if value is not None}
@@ -78,6 +80,10 @@ def _texts(record: Record) -> Texts:
 
 def _grew(before: Texts, after: Texts) -> bool:
     return before[0] == after[0] and after[1].startswith(before[1])
+
+
+def _has_output(calls: list[Record]) -> bool:
+    return any("output" in call for call in calls)
 
 
 def _output_size(call: Record) -> int:

@@ -64,3 +64,8 @@ def test_importing_a_transcript_as_it_grows_stores_what_one_import_of_the_whole_
         History().import_chats(transcript.save(tmp_path / "t.jsonl", count))
     whole.import_chats(tmp_path / "t.jsonl")
     assert messages() == messages(whole)
+
+
+def test_a_repeated_filter_keeps_the_calls_of_each_value(tmp_path):
+    path = Transcript().user("q").runs("ls").calls("Edit").calls("Read").save(tmp_path / "t.jsonl")
+    assert run("calls", "", path, "--kind", "shell", "--kind", "edit", "-c").out == "2\n"

@@ -91,3 +91,11 @@ def test_a_log_that_alternates_between_sessions_keeps_each_ones_order(load):
     for message in messages():
         by_session.setdefault(message.session, []).append(int(message.prompt[1:]))
     assert sorted(by_session.values()) == [[0, 3, 6, 9], [1, 4, 7, 10], [2, 5, 8, 11]]
+
+
+def test_two_secrets_stay_masked_though_what_parts_them_is_also_inside_them(load, home):
+    one, other = "red-fox-jumps", "blue-hen-sits"
+    load(said(f"use {one}-{other} now"))
+    History().redact(f"{one}|{other}", extended=True)
+    load(said(f"use {one}-{other} now"), said(f"{other} and {one}", second=1))
+    assert [message.prompt for message in messages()][1] == "[REDACTED] and [REDACTED]"

@@ -9,6 +9,7 @@ import pytest
 
 from llmhist import History
 from tests.importers.builders import lines
+from tests.importers.editors import editor_sources
 from tests.program import files_holding
 from tests.shared import DATA, needs_data
 from tests.transcript import Transcript, eventful, messages, save
@@ -191,3 +192,18 @@ def test_replies_that_were_stored_as_one_message_lose_no_text(tmp_path, release_
     release_1_0("import", path := save(tmp_path / "log.jsonl", lines(reply("msg_1", "one"), reply("msg_2", "two"))))
     assert [History().import_chats(save(path, path.read_bytes())).added for _ in range(2)] == [0, 0]
     assert [message.response for message in messages()] == ["one\n\ntwo"]
+
+
+def test_a_misread_task_gains_the_answers_that_stood_in_its_calls(tmp_path, release_1_0):
+    path, fresh = editor_sources.roo(tmp_path, 2), History(tmp_path / "fresh")
+    release_1_0("import", path)
+    fresh.import_chats(path)
+    History().import_chats(path)
+    assert (contents(), contents()[1]["reply 1"]) == (contents(fresh), 1)
+
+
+def test_a_command_that_only_calls_answered_stays_away_with_its_session(tmp_path, release_1_0):
+    path = Transcript().user("q").says("a").user("<command-name>/review</command-name>").runs("ls").save(tmp_path / "t")
+    release_1_0("import", path)
+    release_1_0("delete", "--whole-session", messages()[0].session, "-y")
+    assert (History().import_chats(path).added, messages()) == (0, [])

@@ -33,8 +33,8 @@ def test_each_session_comes_once_as_its_best_message_and_more_words_rank_higher(
     hits = list(History().search(["time", "hook flakiness"]))
     assert [str(hit.message.ref) for hit in hits] == ["b:2", "a:1"]
     assert 1 >= hits[0].score > hits[1].score > 0
-    assert refs("flaky hook", count=1) == ["b:2"]
-    assert refs("flaky hook", count=0) == []
+    assert refs("flaky hook", max_count=1) == ["b:2"]
+    assert refs("flaky hook", max_count=0) == []
 
 
 def test_a_rare_word_outweighs_a_common_one(home):
@@ -178,7 +178,7 @@ def test_results_do_not_depend_on_the_prefilter_the_processes_or_the_library(hom
 
     def results():
         return [
-            [(hit.message.ref, hit.score) for hit in History().search(query, count=20, with_calls=with_calls)]
+            [(hit.message.ref, hit.score) for hit in History().search(query, max_count=20, with_calls=with_calls)]
             for query in queries
             for with_calls in (False, True)
         ]
