@@ -83,6 +83,7 @@ def with_commands_rebuilt(turns: list[Turn]) -> list[Turn]:
             kept.append(turn)
         elif is_answered or is_next_an_answer:
             turn.text, turn.former = _as_typed(turn.text), turn.former and _as_typed(turn.former)
+            turn.missed = turn.missed_so_far = not is_answered
             kept.append(turn)
         is_next_an_answer = turn.role == "assistant"
         if turn.counts and not turn.missed:

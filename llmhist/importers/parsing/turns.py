@@ -36,6 +36,8 @@ class Turn:
     """The text as llmhist 1.0 read it, if that differs. Empty for an answer that it left out."""
     missed: bool = False
     """A prompt that llmhist 1.0 left out."""
+    missed_so_far: bool = False
+    """It is missed only until an answer with words follows, so it has the key that it will have then."""
     injected: bool = False
     """A program's notice that llmhist 1.0 took for a prompt."""
 
@@ -52,7 +54,7 @@ class Turn:
 
     @property
     def key(self) -> str:
-        return "missed " * self.missed + (self.id or digest(self.former_text))
+        return "missed " * (self.missed and not self.missed_so_far) + (self.id or digest(self.former_text))
 
     @property
     def counts(self) -> bool:
