@@ -12,7 +12,7 @@ from llmhist.importers.agents import claude_code_prompts as prompts
 from llmhist.importers.conversation import Conversation
 from llmhist.importers.parsing import blocks, fields
 from llmhist.importers.parsing.calls import Calls
-from llmhist.importers.parsing.stream import NeedsEarlierLines, RecordStream
+from llmhist.importers.parsing.stream import UNKNOWN_TYPE, NeedsEarlierLines, RecordStream
 from llmhist.importers.parsing.turns import Turn, conversation, pair
 from llmhist.importers.parsing.usage import usage
 from llmhist.text.times import parse_timestamp
@@ -136,6 +136,8 @@ class _Transcript:
             self._titles[kind] = fields.label(record, _TITLES[kind])
         elif kind == "summary":
             self._summaries.append((fields.label(record, "leafUuid"), fields.label(record, "summary")))
+        elif fields.object_at(record, "message").get("content"):
+            self._stream.options.on_skip(UNKNOWN_TYPE)
 
     def finish(self) -> None:
         stream = self._stream

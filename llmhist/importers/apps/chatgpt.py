@@ -8,7 +8,7 @@ from llmhist.fields import Record
 from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.calls import as_text, call, decoded
-from llmhist.importers.parsing.stream import RecordStream
+from llmhist.importers.parsing.stream import UNKNOWN_TYPE, RecordStream
 from llmhist.importers.parsing.trees import pair_tree
 from llmhist.importers.parsing.turns import Turn, conversation, role_of
 from llmhist.text import jsontext
@@ -18,6 +18,7 @@ from llmhist.text.times import parse_timestamp
 NAME = "chatgpt"
 
 _MARKER = "\ue200([^\ue200\ue201]*)\ue201|[\ue200-\ue204]|【[0-9:]+†[^【】]*】"
+_TEXT_TYPES = ("text", "multimodal_text", "")
 _RESULT_KEYS = ("title", "url", "text", "result", "summary")
 # The first reasoning models' thoughts stand as this tool's results.
 _THOUGHTS = "a8km123"
@@ -29,10 +30,10 @@ def recognises(record: Record) -> bool:
 
 
 def read(stream: RecordStream) -> Iterator[Conversation]:
-    return stream.each(_conversation)
+    return stream.each(lambda record: _conversation(stream, record))
 
 
-def _conversation(record: Record) -> Conversation:
+def _conversation(stream: RecordStream, record: Record) -> Conversation:
     if not recognises(record):
         raise Unreadable("`mapping` is missing")
     mapping, model = fields.child(record, "mapping"), fields.label(record, "default_model_slug")
@@ -42,6 +43,8 @@ def _conversation(record: Record) -> Conversation:
     nodes = {name: _turn(message, model) for name, message in messages.items()}
     for name, turn in nodes.items():
         turn.id, turn.parent = turn.id or name, fields.label(mapping[name], "parent")
+        if not turn.role and _has_unknown_content(messages[name]):
+            stream.options.on_skip(UNKNOWN_TYPE)
     _add_results(nodes, messages)
     _add_reports(nodes, messages)
     metadata = (fields.child(message, "metadata") for message in messages.values())
@@ -68,7 +71,7 @@ def _turn(message: Record, default_model: str | None) -> Turn:
     if (
         not role
         or tool not in ("all", "")
-        or fields.string(content, "content_type") not in ("text", "multimodal_text", "")
+        or fields.string(content, "content_type") not in _TEXT_TYPES
         or metadata.get("is_visually_hidden_from_conversation")
     ):
         return Turn(None)
@@ -80,6 +83,12 @@ def _turn(message: Record, default_model: str | None) -> Turn:
         parse_timestamp(message.get("create_time")),
         model,
     )
+
+
+def _has_unknown_content(message: Record) -> bool:
+    """Thoughts and custom instructions, which are left out on purpose, have no `parts`."""
+    content, role = fields.child(message, "content"), role_of(fields.child(message, "author").get("role"))
+    return bool(role and content.get("parts")) and fields.string(content, "content_type") not in _TEXT_TYPES
 
 
 def _call(tool: str, content: Record) -> Call:

@@ -125,7 +125,7 @@ class _Runs:
         session = self._session = fields.label(event, "session_id") or self._session
         is_start = kind == "system" and event.get("subtype") == "init"
         if not is_start and kind not in ("user", "assistant", "result"):
-            if kind is None:
+            if kind is None or fields.object_at(event, "message").get("content"):
                 refuse_unknown_text(event)
             return None
         run = self._open.get(session) or self._open.setdefault(session, _Run(self._stream, event))

@@ -62,7 +62,7 @@ class _Thread:
             if self._turn:
                 self._turn.errors.append(event.get("message"))
         else:
-            refuse_unknown_text(event)
+            refuse_unknown_text(fields.object_at(event, "item") or event)
         return cut_off
 
     def finish(self, ending: Ending, counts: Usage | None = None) -> Conversation | None:

@@ -11,7 +11,7 @@ from llmhist.importers.conversation import Call, Conversation
 from llmhist.importers.parsing import fields
 from llmhist.importers.parsing.calls import Calls, call
 from llmhist.importers.parsing.faults import FAULTS, cause_of
-from llmhist.importers.parsing.stream import RecordStream
+from llmhist.importers.parsing.stream import UNKNOWN_TYPE, RecordStream
 from llmhist.importers.parsing.trees import pair_tree
 from llmhist.importers.parsing.turns import Turn, conversation, pair
 from llmhist.importers.parsing.usage import Usage, total
@@ -139,7 +139,7 @@ class Chat:
         """Leave out a record or block of an unknown type. Text in it counts as skipped, or is an error if it is all."""
         if _holds_text(unknown):
             self.has_unknown_text = True
-            self.stream.options.on_skip("record or block of an unknown type")
+            self.stream.options.on_skip(UNKNOWN_TYPE)
 
     def finish(self) -> Iterator[Conversation]:
         """Yield the conversation, or report why there is none."""

@@ -18,11 +18,16 @@ UNFORESEEN = "it holds a value that llmhist doesn't expect"
 
 
 def cause_of(fault: Exception) -> str:
-    """Why something can't be read. Python's own message may quote the text, so the place in the code is named."""
+    """Why something can't be read."""
     if isinstance(fault, Unreadable):
         return str(fault)
     if hasattr(fault, "is_from_callback"):
         raise fault
+    return _unforeseen(fault)
+
+
+def _unforeseen(fault: Exception) -> str:
+    """Python's own message may quote the text, so the place in the code is named instead."""
     import traceback
 
     places = [(frame.f_globals.get("__name__", ""), line) for frame, line in traceback.walk_tb(fault.__traceback__)]

@@ -14,6 +14,8 @@ from llmhist.text.jsontext import Unreadable
 T = TypeVar("T")
 
 
+UNKNOWN_TYPE = "record or block of an unknown type"
+"""The reason for skipping text that a newer tool may have written."""
 NO_CHATS = "no chats in a known format"
 REMEDY = "give a chat export, a transcript, or JSON lines with the keys `prompt` and `response`"
 

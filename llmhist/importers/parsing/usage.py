@@ -14,7 +14,7 @@ def usage(counts: object, input: str, output: str, cached: str = "") -> Usage | 
         return None
     found = {}
     for name, keys in (("input_tokens", input), ("output_tokens", output), ("cached_tokens", cached)):
-        if known := [count for key in keys.split("+") if type(count := _at(counts, key)) is int and count >= 0]:
+        if known := [count for key in keys.split("+") if (count := _count(_at(counts, key))) is not None]:
             found[name] = sum(known)
     return found or None
 
@@ -31,6 +31,14 @@ def growth(before: Usage | None, now: Usage | None) -> Usage | None:
     """What was used since the last running total. A total that fell has started again, so all of it is new."""
     grown = {key: count - (before or {}).get(key, 0) for key, count in (now or {}).items()}
     return grown if grown and min(grown.values()) >= 0 else now
+
+
+def _count(value: object) -> int | None:
+    """A log that has passed through a data frame or protobuf may write 48 as `48.0` or `"48"`."""
+    if type(value) is int:
+        return value if value >= 0 else None
+    digits = str(value).removesuffix(".0") if isinstance(value, float | str) else ""
+    return int(digits) if digits.isdecimal() and len(digits) < 19 else None
 
 
 def _at(value: object, key: str) -> object:
