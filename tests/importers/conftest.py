@@ -1,6 +1,23 @@
 import pytest
 
+from llmhist.importers.parsing import faults
 from tests.importers.reading import read_all
+
+
+@pytest.fixture(autouse=True)
+def bugs_fail(request, monkeypatch):
+    """A reader's own exception would become a report on the file, and so pass a test of bad input."""
+
+    def fail(fault):
+        raise AssertionError("a reader failed") from fault
+
+    if "bugs_are_reported" not in request.fixturenames:
+        monkeypatch.setattr(faults, "_unforeseen", fail)
+
+
+@pytest.fixture
+def bugs_are_reported():
+    """Leave a reader's own exceptions as they are for a user."""
 
 
 @pytest.fixture
