@@ -22,6 +22,7 @@ def recognises(database: Database) -> bool:
 
 def read(database: Database) -> Iterator[Conversation]:
     source = messages.source_of(database.options, os.path.basename(database.path))
+    require_columns(source, database, **dict.fromkeys(database.tables & {"session", "session_v2"}, "id time_created"))
     if "session_v2" in database.tables or "message" not in database.tables:
         require_columns(source, database, session_message=f"{_MESSAGE_COLUMNS} type")
     if "message" in database.tables:

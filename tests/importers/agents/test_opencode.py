@@ -1,5 +1,6 @@
 import pytest
 
+from llmhist.errors import ReadError
 from tests.importers.agents import terminal_sources as sources
 from tests.importers.agents.terminal_sources import MS, opencode_row, opencode_session, text
 from tests.importers.builders import zipped
@@ -104,3 +105,9 @@ def test_a_damaged_file_in_the_storage_folder_is_named(tmp_path):
 def test_a_session_without_its_storage_folder_says_what_to_import(tmp_path, load):
     result = load(zipped({"storage/session/p/ses_1.json": sources.opencode_storage(tmp_path, 1).read_bytes()}))
     assert ["import its `storage` folder" in cause for cause in result.causes] == [True]
+
+
+def test_a_table_of_sessions_with_no_ids_is_named_as_a_newer_shape(tmp_path):
+    sources.execute(path := sources.opencode_1(tmp_path, 1), "alter table session rename column id to key")
+    with pytest.raises(ReadError, match=r"newer shape.*`session\.id` is missing"):
+        read_all(path)
