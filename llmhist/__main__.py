@@ -1,5 +1,8 @@
+import atexit
 import gc
+import os
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -16,6 +19,15 @@ def main() -> None:
         app.main()
     except KeyboardInterrupt:
         sys.exit(130)
+    except SystemExit as end:
+        # Unloading the modules is a twentieth of a short search. It holds no file open for writing.
+        if sys.argv[1:2] == ["find"] and end.code in (0, 1):
+            atexit._run_exitfuncs()
+            for stream in (sys.stdout, sys.stderr):
+                with suppress(OSError):
+                    stream.flush()
+            os._exit(end.code == 1)
+        raise
 
 
 if __name__ == "__main__":

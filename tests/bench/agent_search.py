@@ -24,8 +24,8 @@ def calls_beside_ripgrep(data, tools):
         work = f"1.4 GB of transcripts: `find -t -c {' '.join(query)}`, with refresh / ripgrep on the raw files"
         yield ratio(work, *race(ours, theirs), most=1)
     for form in ("--refs", "--json"):
-        peak = as_user(user, home, "find", "-t", form, ".").megabytes()
-        yield Row(f"The same: peak memory of `find -t {form} .`", peak, "MB", most=150)
+        peak = as_user(user, home, "find", "-t", form, "^.").megabytes()
+        yield Row(f"The same: peak memory of `find -t {form} ^.`", peak, "MB", most=150)
     shutil.rmtree(home)
 
 
