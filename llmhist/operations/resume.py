@@ -65,7 +65,10 @@ def resumption(config: Config, file: SessionFile, id: int | None, on_error: OnEr
         conversation, project = parent[0], parent[1].get("project") or project
     if "{id}" in "".join(row.resume) and not _PLAIN_ID.fullmatch(conversation):
         raise InputError(f"the conversation's id is not one that can be given to {row.title}; {go_on}")
-    if _has_expired(config, row, conversation, file, project):
+    sources = _sources(config, row, conversation, file)
+    if any(os.path.basename(path) in row.editor_files for path in sources):
+        raise InputError(f"this conversation reopens only in {row.title} itself; {go_on}")
+    if _has_expired(row, conversation, sources, project):
         raise NotFoundError(f"{row.title} no longer has this conversation, as when it has expired; {go_on}")
     command = [word.replace("{id}", conversation) for word in row.resume]
     return Resumption(row.title, command, project if isinstance(project, str) else None)
@@ -87,13 +90,17 @@ def _parent(config: Config, row: Format, conversation: str, header: Record) -> t
     return found
 
 
-def _has_expired(config: Config, row: Format, conversation: str, file: SessionFile, project: object) -> bool:
-    """Whether the files that it came from are gone, and none of the tool's others is named after it."""
+def _sources(config: Config, row: Format, conversation: str, file: SessionFile) -> list[str]:
+    """The files that a conversation is known to have been read from."""
+    if not is_session_file(file):
+        return [file.path]
     endings = tuple(os.fsencode(end) for end in (file.path, f"-{digest(row.name, conversation)[:10]}{locate.SUFFIX}"))
-    sources = (
-        path for path, seen in imported_files(config) if any(each.endswith(endings) for each, _ in seen.sessions)
-    )
-    if not is_session_file(file) or any(map(os.path.exists, sources)):
+    return [path for path, seen in imported_files(config) if any(each.endswith(endings) for each, _ in seen.sessions)]
+
+
+def _has_expired(row: Format, conversation: str, sources: list[str], project: object) -> bool:
+    """Whether the files that it came from are gone, and none of the tool's others is named after it."""
+    if any(map(os.path.exists, sources)):
         return False
     for place in places.places_of(row, [project] if isinstance(project, str) else []):
         for path in places.files_in(place, lambda error: None) if os.path.isdir(place) else [place]:

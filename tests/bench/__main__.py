@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from tests.bench.agent_search import calls_beside_ripgrep, in_place, start_up
 from tests.bench.agents import beside_1_0, import_growth, refreshing
 from tests.bench.checking import checking
 from tests.bench.data import Data
@@ -12,7 +13,7 @@ from tests.bench.growth import growth
 from tests.bench.importing import importing
 from tests.bench.listing import listing
 from tests.bench.ranking import rank_quality, rank_speed
-from tests.bench.searching import browse, linear, memory, ripgrep, rivals
+from tests.bench.searching import browse, colour_codes, linear, memory, ripgrep, rivals
 from tests.bench.seeking import seeking
 from tests.bench.streaming import streaming
 
@@ -20,7 +21,21 @@ TOOLS = Path(__file__).parents[2] / ".tools"
 PARTS = {
     part.__name__: part
     for part in (
-        *(rivals, ripgrep, seeking, memory, linear, browse, listing, rank_quality, rank_speed),
+        *(
+            rivals,
+            ripgrep,
+            colour_codes,
+            calls_beside_ripgrep,
+            in_place,
+            start_up,
+            seeking,
+            memory,
+            linear,
+            browse,
+            listing,
+            rank_quality,
+            rank_speed,
+        ),
         *(streaming, importing, beside_1_0, refreshing, cursor_database, checking, growth, import_growth),
     )
 }

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from llmhist import History
+from llmhist import History, InputError
 from tests.importers.builders import array, chatgpt_pair, lines, one_message
+from tests.importers.editors import editor_sources
 from tests.program import run
 from tests.transcript import SESSION, Transcript, messages, save
 
@@ -99,3 +100,12 @@ def test_what_no_agent_held_says_how_to_go_on(tmp_path):
     [name] = History().import_chats(save(tmp_path / "d" / "log.jsonl", lines(*one_message("q", "a")["jsonl"]))).sessions
     History().session("mine").append("q", "a")
     assert ("has no command" in run("resume", name).err, "chat -s mine" in run("resume", "mine").err) == (True, True)
+
+
+def test_of_cursors_chats_only_those_of_its_command_line_are_resumed(tmp_path):
+    in_editor, in_terminal = History(tmp_path / "one"), History(tmp_path / "other")
+    [name] = in_editor.import_chats(editor_sources.cursor_database(tmp_path / "a", 1)).sessions
+    with pytest.raises(InputError, match="only in Cursor"):
+        in_editor.resume(name)
+    [name] = in_terminal.import_chats(editor_sources.cursor_transcript(tmp_path / "b", 1)).sessions
+    assert in_terminal.resume(name).command[:2] == ["cursor-agent", "--resume"]

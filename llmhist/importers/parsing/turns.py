@@ -184,17 +184,21 @@ def _entries_of_run(run: list[Draft]) -> list[Entry]:
     if len(run) == 1 and not run[0].first.missed:
         return entries_of(run)
     entries = entries_of(_joined(run, [not draft.first.injected for draft in run]))
-    former = list(_joined(run, [not draft.first.missed for draft in run]))
-    if run[0].first.missed:
+    former = list(_joined(run, [not draft.first.missed or draft.first.missed_so_far for draft in run]))
+    if run[0].first.missed and not run[0].first.missed_so_far:
         opening = _opening_answer(run)
         former[0].key, former[0].first = opening.key if opening else "opening", Turn("assistant")
-    grouping = FormerGrouping([entry.key for entry in entries], [draft.entry() for draft in former], [])
+    # No answer after such a prompt is stored yet, so it can have them.
+    whole = {draft.key: draft for draft in former[1:] if draft.first.missed}
+    kept = [draft.entry() for draft in former if draft.key not in whole]
+    grouping = FormerGrouping([entry.key for entry in entries], kept, [])
     holder = former[0].key
     for draft in run:
-        if draft.first.missed:
-            grouping.missed += ((holder, entry) for entry in entries_of([Draft(f"late {draft.key}", draft.first)]))
-        else:
+        if not draft.first.missed:
             holder = draft.key
+        elif draft.key != former[0].key:
+            late = whole.get(draft.key) or Draft(f"late {draft.key}", draft.first)
+            grouping.missed += ((holder, entry) for entry in entries_of([late]))
     for entry in entries:
         entry.former_grouping = grouping
     return entries

@@ -83,6 +83,7 @@ ROWS: tuple[Format, ...] = (
         folders=_cursor_stores,
         files=("globalStorage/state.vscdb", "agent-transcripts/*.txt", "agent-transcripts/*/*.txt"),
         resume=("cursor-agent", "--resume", "{id}"),
+        editor_files=("state.vscdb",),
     ),
     Format(
         "vscode-copilot",

@@ -43,5 +43,7 @@ class Format(NamedTuple):
     """The format that llmhist 1.0 took its files for."""
     resume: tuple[str, ...] = ()
     """The command that reopens a conversation. The word `{id}` stands for its id."""
+    editor_files: tuple[str, ...] = ()
+    """The names of the files whose conversations that command doesn't know, since only the editor reopens them."""
     address: str | None = None
     """A web chat's address, with `{id}`."""
