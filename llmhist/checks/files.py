@@ -1,4 +1,4 @@
-"""Read the files that set up a check."""
+"""Read a rules file or a baseline, within its limit."""
 
 from llmhist.errors import InputError
 from llmhist.text.jsontext import encoding_fault

@@ -1,4 +1,4 @@
-"""What comes from the user: piped text, and consent."""
+"""Read piped text, and ask for consent."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""What the commands that search say besides their results."""
+"""Print a search's notes and its closing summary."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""A session in forms that other programs read."""
+"""Write a session as Markdown, JSON lines or OpenAI messages."""
 
 import re
 from collections.abc import Iterable, Iterator

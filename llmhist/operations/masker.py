@@ -1,4 +1,4 @@
-"""Masking text wherever it can stand: in a record, in a title that holds only its first part, in a damaged line."""
+"""Mask matches in a record, a title or a damaged line, including one cut off by truncation."""
 
 import re
 from bisect import bisect_left, insort

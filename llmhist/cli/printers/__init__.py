@@ -1,0 +1,1 @@
+"""The forms of output, for a terminal and for a pipe."""
