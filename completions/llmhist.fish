@@ -217,7 +217,7 @@ complete -c llmhist -n '__llmhist_in search' -l kind -r -f -a '(__llmhist_list s
 complete -c llmhist -n '__llmhist_in search' -l tool -r -f -d 'Only with a call of this tool, or a glob'
 complete -c llmhist -n '__llmhist_in search' -l failed -d 'Only with a call that failed or was refused'
 complete -c llmhist -n '__llmhist_in search' -l file -r -F -d 'Only with a call on a file whose path ends so, or a glob'
-complete -c llmhist -n '__llmhist_in search' -s n -l count -r -f -d 'Print the best N sessions'
+complete -c llmhist -n '__llmhist_in search' -s n -l max-count -r -f -d 'Print the best N sessions'
 complete -c llmhist -n '__llmhist_in search' -s q -l quiet -d 'Print nothing'
 complete -c llmhist -n '__llmhist_in search' -s l -l sessions-with-matches -d 'Print only the sessions\' names'
 complete -c llmhist -n '__llmhist_in search' -l json -d 'Print one JSON object a line'

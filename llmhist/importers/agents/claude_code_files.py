@@ -17,7 +17,7 @@ def whole_output(output: str, result: object, transcript: Path | None, session: 
     if not (saved := _SAVED_TO.match(output)):
         return output
     if transcript and session:
-        project = _project_folder(transcript)
+        project = project_folder(transcript)
         if (text := side_text(project / session / "tool-results" / saved[1], under=project)) is not None:
             return text
     parts = map(result.get, ("stdout", "stderr", "content")) if isinstance(result, dict) else ()
@@ -48,7 +48,7 @@ def original_of(transcript: Path, first_uuid: str) -> tuple[str, set[str]] | Non
     return None
 
 
-def _project_folder(transcript: Path) -> Path:
+def project_folder(transcript: Path) -> Path:
     """A sub-agent's transcript lies in `SESSION/subagents`, or in a workflow's folder below that."""
     return next(
         (above.parent.parent for above in transcript.parents[:3] if above.name == "subagents"), transcript.parent

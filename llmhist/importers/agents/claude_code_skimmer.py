@@ -8,22 +8,22 @@ from pathlib import Path
 
 from stringzilla import find
 
-from llmhist.importers.agents.claude_code_files import _project_folder
-from llmhist.importers.agents.claude_code_prompts import _INJECTED_TAGS
+from llmhist.importers.agents.claude_code_files import project_folder
+from llmhist.importers.agents.claude_code_prompts import INJECTED_TAGS
 from llmhist.importers.files.side_files import side_text
 from llmhist.importers.parsing import fields
 from llmhist.text import jsontext
 
 # Where a tag is cut out, what stood around it is joined, and may so make a word or another tag.
 _JOINS = re.compile(rb"[\w\x80-\xff<>/-]|\\[u/]")
-_TAG_ENDS = [f"{tag}>".encode() for tag in _INJECTED_TAGS]
+_TAG_ENDS = [f"{tag}>".encode() for tag in INJECTED_TAGS]
 # Claude Code never escapes these characters. Another writer could so hide a tag.
 _ESCAPED_ASCII = re.compile(rb"\\u00[2-7]")
 
 
 class Skimmer:
     def __init__(self, path: Path) -> None:
-        self._project = _project_folder(path)
+        self._project = project_folder(path)
         self._sessions: set[str | None] = set()
 
     @staticmethod

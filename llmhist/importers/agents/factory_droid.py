@@ -15,7 +15,7 @@ NAME = "factory-droid"
 
 _USAGE_KEYS = ("inputTokens+cacheReadTokens+cacheCreationTokens", "outputTokens", "cacheReadTokens")
 _NOT_CHAT = ("todo_state", "compaction_state", "session_end")
-_INJECTED_TAGS = ("system-reminder>", "system-notification>")
+INJECTED_TAGS = ("system-reminder>", "system-notification>")
 _ATTACHED_FILE = re.compile(r"Contents of [^\n]+:\n")
 _CANCELLED = ("Request cancelled by user", "Request interrupted by user")
 _REFUSAL = re.compile(r"(Error: )?Tool execution (was )?(cancelled|rejected) by (the )?user")
@@ -78,7 +78,7 @@ def _take_message(chat: Chat, message: Record, id: str | None, time: object) -> 
 
 
 def _typed(texts: list[str]) -> str:
-    for tag in _INJECTED_TAGS:
+    for tag in INJECTED_TAGS:
         texts = [fields.without(text, f"<{tag}", f"</{tag}") for text in texts]
     texts = list(filter(str.strip, texts))
     return "\n".join(texts[:1] + [text for text in texts[1:] if not _ATTACHED_FILE.match(text)])
