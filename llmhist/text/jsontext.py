@@ -13,6 +13,8 @@ TOO_LARGE = "past the limit of 64 MiB for a message"
 TOO_DEEP = f"JSON nested past the limit of {MAX_DEPTH} levels"
 # Each try at a broken line may read all the rest of it.
 _MAX_FAULTS = 8
+_SHORT_BYTES = 8 << 10
+_CONTAINERS = frozenset([dict, list])
 
 encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -31,7 +33,7 @@ def decode(data: bytes) -> Any:
         value = _decode(data)
     except (ValueError, RecursionError):
         value = _decode_leniently(data)
-    if type(value) is dict or type(value) is list:
+    if type(value) in _CONTAINERS and _may_be_deep(value, data):
         _check_depth(value, 1)
     return value
 
@@ -115,6 +117,13 @@ def _decode_leniently(data: bytes) -> Any:
         raise Unreadable(f"not JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}") from None
     except ValueError:
         raise Unreadable("not JSON: a number has too many digits") from None
+
+
+def _may_be_deep(value: dict[str, Any] | list[Any], data: bytes) -> bool:
+    """Counting brackets is quicker than walking a short value."""
+    if _CONTAINERS.isdisjoint(map(type, value.values() if isinstance(value, dict) else value)):
+        return False
+    return len(data) > _SHORT_BYTES or data.count(b"[") + data.count(b"{") > MAX_DEPTH
 
 
 def _check_depth(value: dict[str, Any] | list[Any], depth: int) -> None:

@@ -34,19 +34,19 @@ class Data:
                 records = (record | {"response": before + record["response"] + after} for record in records)
                 _write_session(home, f"chat-{number:05}" if sessions > 1 else "default", records)
 
-        return self._kept(f"history-{size}-{sessions}-{skip}" + "-coloured" * coloured, build)
+        return self.kept(f"history-{size}-{sessions}-{skip}" + "-coloured" * coloured, build)
 
     def run_of_a(self, length):
         """The `b` in the prompt takes the line past the prefilter to the matcher."""
         record = {"id": 1, "timestamp": None, "prompt": "b", "response": "a" * length}
-        return self._kept(f"a-{length}", lambda home: _write_session(home, "default", [record]))
+        return self.kept(f"a-{length}", lambda home: _write_session(home, "default", [record]))
 
     def llm_home(self, size, python):
         def build(folder):
             script = Path(__file__).with_name("fill_llm.py")
             subprocess.run([python, "-P", script, folder / "logs.db", str(size)], input=self.text, check=True)
 
-        return self._kept(f"llm-{size}", build)
+        return self.kept(f"llm-{size}", build)
 
     def chatgpt_export(self, size):
         """One line of about `size` bytes."""
@@ -59,7 +59,7 @@ class Data:
                         break
                 file.write("]")
 
-        return self._kept(f"chatgpt-{size}", build) / "conversations.json"
+        return self.kept(f"chatgpt-{size}", build) / "conversations.json"
 
     def transcripts(self, files):
         def build(folder):
@@ -70,7 +70,7 @@ class Data:
                 )
                 (folder / f"s{number}.jsonl").write_bytes(lines(*records))
 
-        return self._kept(f"transcripts-{files}", build)
+        return self.kept(f"transcripts-{files}", build)
 
     def _record(self, id, place):
         pair = self.pairs[place % len(self.pairs)]
@@ -89,7 +89,7 @@ class Data:
         ]
         return chatgpt(*nodes, current=nodes[-1][0], id=f"c{number}")
 
-    def _kept(self, name, build):
+    def kept(self, name, build):
         done, unfinished = self.folder / name, self.folder / f"{name}.unfinished"
         if not done.exists():
             print(f"(building {name})", flush=True)

@@ -15,7 +15,7 @@ LONG_AGO = 1_700_000_000
 
 
 def listing(data, tools, size=SESSIONS):
-    home = data._kept(f"agents-{size}", lambda folder: _build(folder, data.pairs, size))
+    home = data.kept(f"agents-{size}", lambda folder: _build(folder, data.pairs, size))
     sessions = llmhist(home, "sessions")
     sessions.expected = sessions.output().strip()
     if (rows := sessions.expected.count("\n") + 1) != size:

@@ -25,7 +25,7 @@ def copies(data, count):
                     renamed = re.sub(rb'("sessionId": ?")..', rb"\g<1>%02x" % copy, content) if copy else content
                     path.with_name(f"{copy:02x}{path.name[2:]}" if copy else path.name).write_bytes(renamed)
 
-    return data._kept(f"real-{count}", build)
+    return data.kept(f"real-{count}", build)
 
 
 def projects(user):
