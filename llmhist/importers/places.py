@@ -48,6 +48,11 @@ def files_in(folder: str, on_error: OnError, on_other: Callable[[str], None] = l
                 on_error(ReadError(path, error.strerror or str(error)))
 
 
+def files_at(place: str, on_error: OnError) -> Iterable[str]:
+    """The files of one of a tool's places, which is a folder or a single file."""
+    return files_in(place, on_error) if os.path.isdir(place) else [place]
+
+
 def local_histories(projects: Iterable[str] = ()) -> list[str]:
     """The folders and files on this machine in which any known tool keeps chats."""
     projects = list(projects)

@@ -12,7 +12,7 @@ from llmhist.fields import Record
 from llmhist.importers import places
 from llmhist.importers.registry import FORMATS
 from llmhist.importers.registry.row import Format
-from llmhist.operations.import_.incoming import digest
+from llmhist.operations.import_.incoming import name_hash
 from llmhist.operations.import_.seen import imported_files
 from llmhist.reading import locate, short_names
 from llmhist.reading.locate import SessionFile
@@ -77,7 +77,7 @@ def resumption(config: Config, file: SessionFile, id: int | None, on_error: OnEr
 def _parent(config: Config, row: Format, conversation: str, header: Record) -> tuple[str, Record] | None:
     """The id and header of the conversation that started a sub-agent, which can't be resumed by itself."""
     own, slash, _ = conversation.partition("/")
-    hash = digest(row.name, own)[:10] if slash else header.get("parent") if header.get("sub_agent") else None
+    hash = name_hash(row.name, own) if slash else header.get("parent") if header.get("sub_agent") else None
     visited = set()
     found: tuple[str, Record] | None = (own, {}) if slash else None
     while hash and hash not in visited:
@@ -94,7 +94,7 @@ def _sources(config: Config, row: Format, conversation: str, file: SessionFile) 
     """The files that a conversation is known to have been read from."""
     if not is_session_file(file):
         return [file.path]
-    endings = tuple(os.fsencode(end) for end in (file.path, f"-{digest(row.name, conversation)[:10]}{locate.SUFFIX}"))
+    endings = tuple(os.fsencode(end) for end in (file.path, f"-{name_hash(row.name, conversation)}{locate.SUFFIX}"))
     return [path for path, seen in imported_files(config) if any(each.endswith(endings) for each, _ in seen.sessions)]
 
 
@@ -103,7 +103,7 @@ def _has_expired(row: Format, conversation: str, sources: list[str], project: ob
     if any(map(os.path.exists, sources)):
         return False
     for place in places.places_of(row, [project] if isinstance(project, str) else []):
-        for path in places.files_in(place, lambda error: None) if os.path.isdir(place) else [place]:
+        for path in places.files_at(place, lambda error: None):
             # One file that holds many conversations may well hold this one.
             if conversation[:8] in path or not path.endswith((".json", ".jsonl")):
                 return False

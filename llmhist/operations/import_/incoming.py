@@ -53,16 +53,21 @@ def digest(*values: object) -> str:
     return sha256(jsontext.encode(values)).hexdigest()[:16]
 
 
+def name_hash(source: str, conversation: str) -> str:
+    """The hash that ends the name of a conversation's session."""
+    return digest(source, conversation)[:10]
+
+
 def session_name(conversation: Conversation) -> str:
     day = f"{conversation.started:%Y%m%d}" if conversation.started else "00000000"
-    return f"{conversation.source}-{day}-{digest(conversation.source, conversation.id)[:10]}"
+    return f"{conversation.source}-{day}-{name_hash(conversation.source, conversation.id)}"
 
 
 def _header(conversation: Conversation) -> Header:
     """The parent is given by the hash that ends its name, since the date in that name is not known here."""
     facts = header_fields(conversation) | {"source": conversation.source, "conversation": conversation.id}
     if conversation.parent:
-        facts["parent"] = digest(conversation.source, conversation.parent)[:10]
+        facts["parent"] = name_hash(conversation.source, conversation.parent)
         facts |= {"sub_agent": True} if conversation.is_sub_agent else {}
     return facts
 

@@ -22,7 +22,7 @@ _MARK = b'"redacted"'
 
 
 def learn_masks(config: Config, masks: Masks, seen: SeenFiles, paths: Iterable[str], format: str | None) -> None:
-    """`paths` are the files about to be imported. They are read too if a redacted session's source is not known."""
+    """`paths` are the files on disk that come next. They are read too if a redacted session's source is not known."""
     messages: defaultdict[str, list[Record]] = defaultdict(list)
     headers: dict[str, Record] = {}
     sessions: set[bytes] = set()
@@ -38,11 +38,11 @@ def learn_masks(config: Config, masks: Masks, seen: SeenFiles, paths: Iterable[s
     sources: dict[str, str | None] = {}
     unexplained = set(sessions)
     for path, each in imported_files(config):
-        if fed := sessions.intersection(session for session, _ in each.sessions):
-            sources[path] = each.format if os.path.isfile(path) else None
-            unexplained -= fed if os.path.isfile(path) else set()
+        if (fed := sessions.intersection(session for session, _ in each.sessions)) and os.path.isfile(path):
+            sources[path] = each.format
+            unexplained -= fed
     sources |= dict.fromkeys(map(os.path.abspath, paths), format) if unexplained else {}
-    for path in filter(os.path.isfile, sources):
+    for path in sources:
         with suppress(ReadError):
             conversations = reader.read(path, format=format and sources[path], on_error=lambda error: None)
             for offer in offers(path, conversations, lambda: None, tool_output=True):

@@ -120,7 +120,7 @@ def _named_files(config: Config, paths: Sequence[str], on_error: OnError) -> Ite
 def _local_files(paths: Iterable[str], on_error: OnError, named: list[SourceFile]) -> Iterator[SourceFile]:
     taken = {os.path.abspath(file.path) for file in named}
     for path in paths:
-        for file in places.files_in(path, on_error) if os.path.isdir(path) else [path]:
+        for file in places.files_at(path, on_error):
             if file not in taken:
                 taken.add(file)
                 yield SourceFile(file, named=False)

@@ -42,9 +42,7 @@ def sources(config: Config, on_error: OnError) -> list[Source]:
     projects, found = known_projects(config), []
     for row in (FORMATS[name] for name in NAMES):
         paths = places.places_of(row, projects)
-        files = [
-            file for path in paths for file in (places.files_in(path, on_error) if os.path.isdir(path) else [path])
-        ]
+        files = [file for path in paths for file in places.files_at(path, on_error)]
         usual = [*map(str, row.folders()), *(os.path.join("PROJECT", file) for file in row.project_files)]
         done = sum(os.path.abspath(file) in current for file in files)
         found.append(Source(row.name, row.title, paths, usual, len(files), done, sessions[row.name]))
